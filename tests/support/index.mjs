@@ -1,0 +1,73 @@
+// What browser tests and benchmarks import.
+//
+//   const app = await launch({ flags, mounts, headers, path });
+//   after(() => app.close());
+//   const clip = app.mount("/clip.mp3", await convert(await speech("Hello."), "mp3"));
+//   await app.page.evaluate(async (clip) => {
+//     const { loadTranscriber } = await import("/sotto/index.js");
+//     const transcriber = await loadTranscriber(undefined, { hub: "/hub" });
+//     return transcriber.transcribe(new URL(clip));
+//   }, clip);
+//
+// `launch` starts a server (server.mjs has `mounts`, `headers`, `mount`, `requests` and `url`) and
+// a headless Chromium with the extra `flags`, and opens `path`, by default the blank page.
+//
+//   app.page                  a Playwright page
+//   app.newPage(path, opts)   another, with storage of its own; `opts` are Playwright's
+//   app.errors                the uncaught errors and unhandled rejections of every page
+//
+// With DEBUG_PAGE=1, the pages' consoles are printed.
+
+import { chromium } from "playwright-core";
+import { findChromium } from "../../scripts/lib/programs.mjs";
+import { serve } from "./server.mjs";
+
+export { convert, speech } from "../../scripts/lib/audio.mjs";
+export { cacheModelFile } from "../../scripts/lib/hub.mjs";
+export { serve };
+
+/** Flags that give Chromium a software WebGPU adapter. */
+export const WEBGPU = ["--enable-unsafe-webgpu"];
+
+/** Flags for a permitted microphone that plays a WAV file from the moment it is opened. */
+export function fakeMicrophone(wav, { loop = false } = {}) {
+  return [
+    "--use-fake-ui-for-media-stream",
+    "--use-fake-device-for-media-stream",
+    `--use-file-for-fake-audio-capture=${wav}${loop ? "" : "%noloop"}`,
+  ];
+}
+
+/** Lower-case words with no punctuation, for comparing a transcript with what was said. */
+export function words(text) {
+  return text.toLowerCase().match(/[\p{L}\p{N}']+/gu) ?? [];
+}
+
+export async function launch({ flags = [], path = "/", ...serverOptions } = {}) {
+  const executablePath = findChromium();
+  if (!executablePath) throw new Error("Install Chromium, or set $CHROMIUM to a Chrome binary.");
+  const browser = await chromium.launch({ executablePath, args: ["--disable-quic", ...flags] });
+  const errors = [];
+  let server;
+
+  async function newPage(path = "/", options = {}) {
+    const page = await browser.newPage(options);
+    page.on("pageerror", (error) => errors.push(error));
+    if (process.env.DEBUG_PAGE) page.on("console", (message) => console.log(message.text()));
+    await page.goto(new URL(path, server.url).href);
+    return page;
+  }
+
+  async function close() {
+    await browser.close();
+    await server?.close();
+  }
+
+  try {
+    server = await serve(serverOptions);
+    return { ...server, page: await newPage(path), newPage, errors, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
