@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { accessSync, constants } from "node:fs";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, join } from "node:path";
 import { root } from "./paths.mjs";
 
 /** A failure whose message says it all, so it is printed without a stack. */
@@ -19,7 +19,8 @@ export function run(program, args, options = {}) {
   const env = { ...process.env, ...options.env };
   return new Promise((resolve, reject) => {
     /** @param {string} why */
-    const fail = (why) => reject(new Failure(`\`${[program, ...args].join(" ")}\` ${why}.`));
+    const fail = (why) =>
+      reject(new Failure(`\`${[basename(program), ...args].join(" ")}\` ${why}.`));
     spawn(program, args, { cwd: root, stdio: "inherit", ...options, env })
       .on("error", (error) => fail(`did not start: ${error.message}`))
       .on("close", (code, signal) => (code === 0 ? resolve() : fail(`failed (${signal ?? code})`)));
@@ -34,6 +35,16 @@ export function run(program, args, options = {}) {
  */
 export function runTool(name, args) {
   return run(join(root, "node_modules/.bin", name), args);
+}
+
+/**
+ * Runs another of these scripts.
+ * @param {string} name
+ * @param {string[]} [args]
+ * @returns {Promise<void>}
+ */
+export function runScript(name, args = []) {
+  return run(process.execPath, [`scripts/${name}.mjs`, ...args]);
 }
 
 /**

@@ -1,0 +1,134 @@
+// Finds or installs Rust with the wasm target, wasm-pack and wasm-bindgen. Only `rustup target add`
+// changes anything outside the cache.
+
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { delimiter, join } from "node:path";
+import { cacheDir, root } from "./paths.mjs";
+import { Failure, run, which } from "./process.mjs";
+
+export const WASM_TARGET = "wasm32-unknown-unknown";
+
+// conda-forge has no wasm standard library for 1.95, the oldest Rust that the workspace accepts.
+const CONDA_RUST = "1.96.0";
+const WASM_PACK = "0.14.0";
+
+/**
+ * @param {string} file
+ * @param {RegExp} pattern
+ * @returns {string} The pattern's first group.
+ */
+const readSetting = (file, pattern) => pattern.exec(readFileSync(join(root, file), "utf8"))[1];
+
+/**
+ * @param {string} version
+ * @param {string} minimum
+ * @returns {boolean}
+ */
+const atLeast = (version, minimum) => version.localeCompare(minimum, "en", { numeric: true }) >= 0;
+
+/**
+ * @param {string} program
+ * @param {string[]} args
+ * @param {string[]} [bins] Folders to search before `PATH`.
+ * @returns {string} What it printed, or "" if it is missing or failed.
+ */
+function ask(program, args, bins = []) {
+  const env = { ...process.env, PATH: searchPath(bins) };
+  const { status, stdout } = spawnSync(program, args, { cwd: root, env, encoding: "utf8" });
+  return status === 0 ? stdout.trim() : "";
+}
+
+/**
+ * @param {string[]} bins
+ * @returns {string}
+ */
+const searchPath = (bins) => [...bins, process.env.PATH].join(delimiter);
+
+/**
+ * @param {string} program
+ * @param {string[]} [bins]
+ * @returns {string} Its version, or "" if it is missing.
+ */
+const versionOf = (program, bins) => ask(program, ["--version"], bins).split(" ")[1] ?? "";
+
+/**
+ * @param {string[]} [bins]
+ * @returns {boolean}
+ */
+const hasWasmTarget = (bins) =>
+  existsSync(ask("rustc", ["--print", "target-libdir", "--target", WASM_TARGET], bins));
+
+/** @returns {Promise<string[]>} The folders to put on `PATH`; none for the machine's own Rust. */
+async function ensureRust() {
+  const prefix = join(cacheDir, `rust-${CONDA_RUST}`);
+  const bins = [join(prefix, "bin")];
+  if (existsSync(join(prefix, "bin/rustc")) && hasWasmTarget(bins)) return bins;
+
+  const minimum = readSetting("Cargo.toml", /^rust-version = "(.+)"/m);
+  if (atLeast(versionOf("rustc"), minimum)) {
+    if (!hasWasmTarget() && which("rustup")) {
+      await run("rustup", ["target", "add", WASM_TARGET]).catch((e) => console.warn(e.message));
+    }
+    if (hasWasmTarget()) return [];
+  }
+
+  if (!which("micromamba")) {
+    throw new Failure(
+      `Building Sotto needs Rust ${minimum} or later with the ${WASM_TARGET} target. Either:\n` +
+        "- install rustup (https://rustup.rs), then run " +
+        `\`rustup update && rustup target add ${WASM_TARGET}\`, or\n` +
+        "- install micromamba, and the build will fetch a Rust of its own from conda-forge.",
+    );
+  }
+  console.log(`Installing Rust ${CONDA_RUST} from conda-forge into ${prefix}`);
+  await rm(prefix, { recursive: true, force: true });
+  const packages = [`rust=${CONDA_RUST}`, `rust-std-${WASM_TARGET}=${CONDA_RUST}`, "wasm-pack"];
+  await run("micromamba", ["create", "-qy", "-p", prefix, "-c", "conda-forge", ...packages]);
+  return bins;
+}
+
+/**
+ * Builds a tool from crates.io into the cache, unless it is there.
+ * @param {{ crate: string, version: string, programs: string[] }} tool
+ * @param {string[]} bins
+ * @returns {Promise<string>} The folder of its programs.
+ */
+async function cargoInstall({ crate, version, programs }, bins) {
+  const prefix = join(cacheDir, `${programs[0]}-${version}`);
+  if (!programs.every((program) => existsSync(join(prefix, "bin", program)))) {
+    const only = programs.flatMap((program) => ["--bin", program]);
+    // Light optimisation builds much sooner, and these tools run for seconds either way.
+    const env = { PATH: searchPath(bins), CARGO_PROFILE_RELEASE_OPT_LEVEL: "1" };
+    await run("cargo", ["install", crate, "--version", version, "--root", prefix, ...only], {
+      env,
+    });
+  }
+  return join(prefix, "bin");
+}
+
+/** @returns {Promise<string>} */
+async function install() {
+  const bins = await ensureRust();
+  if (!atLeast(versionOf("wasm-pack", bins), WASM_PACK)) {
+    const tool = { crate: "wasm-pack", version: WASM_PACK, programs: ["wasm-pack"] };
+    bins.unshift(await cargoInstall(tool, bins));
+  }
+  // The generator must be exactly the version of the crate that the module links.
+  const version = readSetting("Cargo.lock", /^name = "wasm-bindgen"\s+version = "(.+)"/m);
+  const programs = ["wasm-bindgen", "wasm-bindgen-test-runner"];
+  if (!programs.every((program) => versionOf(program, bins) === version)) {
+    bins.unshift(await cargoInstall({ crate: "wasm-bindgen-cli", version, programs }, bins));
+  }
+  return searchPath(bins);
+}
+
+/** @type {Promise<string> | undefined} */
+let installed;
+
+/** @returns {Promise<string>} A `PATH` that holds the whole toolchain. */
+export function toolchainPath() {
+  installed ??= install();
+  return installed;
+}

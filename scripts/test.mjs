@@ -1,0 +1,94 @@
+// `npm test`: every check, stopping at the first that fails.
+//
+//   npm test -- lint browser
+//
+// runs only the named steps. `types`, `publint`, `browser` and `package` check what `build` made.
+
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { ensureDependencies } from "./lib/dependencies.mjs";
+import { root } from "./lib/paths.mjs";
+import { main, pick, run, runScript, runTool } from "./lib/process.mjs";
+import { ensurePrograms } from "./lib/programs.mjs";
+import { rust } from "./lib/rust.mjs";
+import { WASM_TARGET } from "./lib/toolchain.mjs";
+
+const MODELS = ["openai/whisper-tiny", "openai/whisper-tiny.en"];
+const MODEL_FILES = [
+  "config.json",
+  "generation_config.json",
+  "tokenizer.json",
+  "model.safetensors",
+];
+const PROGRAMS = ["chromium", "espeak-ng", "ffmpeg"];
+
+// The release profile lets these reuse the macros and build scripts that the modules compiled.
+const WASM = ["--release", "--target", WASM_TARGET];
+
+/** @param {...string} args */
+const clippy = (...args) =>
+  rust("cargo", ["clippy", "--all-targets", ...args, "--", "-D", "warnings"]);
+
+/** @param {string} folder */
+async function testFiles(folder) {
+  const files = readdirSync(join(root, folder)).filter((file) => file.endsWith(".test.mjs"));
+  // One file at a time: each runs a model in a browser, and some keep pace with a microphone.
+  const options = ["--test", "--test-concurrency=1", "--test-reporter=spec"];
+  await run(process.execPath, [...options, ...files.map((file) => join(folder, file))]);
+}
+
+const steps = {
+  async lint() {
+    await runTool("biome", ["check", "--error-on-warnings"]);
+    await rust("cargo", ["fmt", "--all", "--check"]);
+  },
+
+  build: () => runScript("build"),
+
+  async types() {
+    await runTool("tsc", ["--project", "."]);
+    await runTool("tsc", ["--project", "www"]);
+  },
+
+  publint: () => runTool("publint", ["--strict"]),
+
+  async clippy() {
+    await clippy("--workspace");
+    await clippy(...WASM, "-p", "sotto-wasm", "-p", "sotto-kernels");
+    await clippy(...WASM, "-p", "sotto-wasm", "-p", "sotto-kernels", "--features", "relaxed");
+    await clippy(...WASM, "-p", "sotto-wasm", "--features", "webgpu");
+  },
+
+  async native() {
+    const { cacheModelFile } = await import("./lib/hub.mjs");
+    await Promise.all(MODELS.flatMap((id) => MODEL_FILES.map((file) => cacheModelFile(id, file))));
+    await rust("cargo", ["test", "--workspace"]);
+  },
+
+  async kernels() {
+    const behindFlag = Number.parseInt(process.versions.node, 10) < 21;
+    const env = behindFlag ? { NODE_ARGS: "--experimental-wasm-relaxed-simd" } : {};
+    const test = ["test", ...WASM, "-p", "sotto-kernels"];
+    await rust("cargo", test);
+    await rust("cargo", [...test, "--features", "relaxed"], env);
+  },
+
+  browser: () => testFiles("tests/browser"),
+
+  package: () => testFiles("tests/package"),
+};
+
+await main(async (names) => {
+  const chosen = pick(steps, names);
+  await ensureDependencies();
+  // Checked first, so that a missing program is named before the long build and not after it.
+  if (chosen.some(([name]) => ["native", "browser", "package"].includes(name))) {
+    await ensurePrograms(PROGRAMS);
+  }
+  for (const [name, step] of chosen) {
+    console.log(`\n== ${name}`);
+    const start = performance.now();
+    await step();
+    console.log(`== ${name} passed in ${Math.round((performance.now() - start) / 1000)} s`);
+  }
+});
