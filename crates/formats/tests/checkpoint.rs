@@ -1,0 +1,72 @@
+use std::io::Cursor;
+
+use safetensors::{Dtype, tensor::TensorView};
+use sotto_formats::{Checkpoint, FormatError};
+
+fn file(name: &str, dtype: Dtype, shape: &[usize], data: &[u8]) -> Vec<u8> {
+    let view = TensorView::new(dtype, shape.to_vec(), data).unwrap();
+    safetensors::serialize([(name, view)], None).unwrap()
+}
+
+fn open(files: &[&[u8]]) -> Result<Checkpoint, FormatError> {
+    let mut checkpoint = Checkpoint::default();
+    for bytes in files {
+        checkpoint.add_shard("shard", Box::new(Cursor::new(bytes.to_vec())))?;
+    }
+    Ok(checkpoint)
+}
+
+fn read(checkpoint: &mut Checkpoint, name: &str, shape: &[usize]) -> Result<Vec<f32>, FormatError> {
+    let mut all = Vec::new();
+    checkpoint.read_rows(name, shape, |rows| all.extend(rows))?;
+    Ok(all)
+}
+
+#[test]
+fn every_float_type_is_read_across_shards() {
+    let mut checkpoint = open(&[
+        &file("a", Dtype::F32, &[2], &[0, 0, 0xc0, 0x3f, 0, 0, 0, 0xc0]),
+        &file("b", Dtype::F16, &[2], &[0, 0x3e, 0, 0xc0]),
+        &file("c", Dtype::BF16, &[2], &[0xc0, 0x3f, 0, 0xc0]),
+    ])
+    .unwrap();
+    for name in ["a", "b", "c"] {
+        assert_eq!(read(&mut checkpoint, name, &[2]).unwrap(), [1.5, -2.0]);
+    }
+}
+
+#[test]
+fn a_large_tensor_comes_in_small_pieces_of_whole_rows() {
+    let data: Vec<u8> = (0..3000 * 700).flat_map(|i| (i as f32).to_le_bytes()).collect();
+    let mut checkpoint = open(&[&file("w", Dtype::F32, &[3000, 700], &data)]).unwrap();
+    let mut seen = 0;
+    let check = |rows: &[f32]| {
+        assert!(rows.len().is_multiple_of(700) && size_of_val(rows) <= 2 << 20);
+        assert_eq!(rows[0], seen as f32);
+        seen += rows.len();
+    };
+    checkpoint.read_rows("w", &[3000, 700], check).unwrap();
+    assert_eq!(seen, 3000 * 700);
+}
+
+#[test]
+fn a_file_cut_anywhere_is_refused() {
+    let whole = file("a", Dtype::F32, &[4], &[0; 16]);
+    for length in 0..whole.len() {
+        assert!(matches!(open(&[&whole[..length]]), Err(FormatError::Truncated { .. })));
+    }
+}
+
+#[test]
+fn other_files_and_tensors_are_refused_by_cause() {
+    assert!(matches!(open(&[b"<!doctype html>"]), Err(FormatError::NotSafetensors(_))));
+    assert!(matches!(open(&[b"\x02\0\0\0\0\0\0\0{["]), Err(FormatError::Header { .. })));
+
+    let nan = file("nan", Dtype::F32, &[1], &f32::NAN.to_le_bytes());
+    let mut checkpoint = open(&[&nan, &file("int", Dtype::I8, &[1], &[1])]).unwrap();
+    let mut error = |name, shape| read(&mut checkpoint, name, &[shape]).unwrap_err();
+    assert!(matches!(error("nan", 1), FormatError::NotFinite(_)));
+    assert!(matches!(error("nan", 2), FormatError::Shape { .. }));
+    assert!(matches!(error("int", 1), FormatError::Dtype { .. }));
+    assert!(matches!(error("other", 1), FormatError::Missing(_)));
+}
