@@ -1,0 +1,146 @@
+//! Checks, downmixes and resamples a stream of audio.
+
+use std::ops::RangeInclusive;
+
+use rubato::audioadapter_buffers::direct::InterleavedSlice;
+use rubato::{Fft, FixedSync, Resampler};
+
+use crate::SAMPLE_RATE;
+
+pub const SAMPLE_RATES: RangeInclusive<u32> = 1_000..=768_000;
+/// Room for samples left at the scale of 32-bit integers, with squares that f32 can still sum.
+const LOUDEST: f32 = 4.3e9;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum AudioError {
+    #[error("the audio has a sample that is NaN or infinite, {seconds:.3} s in")]
+    NotFinite { seconds: f64 },
+    #[error("a sample rate of {0} Hz is outside {min} to {max}", min = SAMPLE_RATES.start(), max = SAMPLE_RATES.end())]
+    SampleRate(u32),
+}
+
+/// Turns pieces of any rate and channel count into mono at [`SAMPLE_RATE`], with no delay.
+#[derive(Default)]
+pub struct Intake {
+    converter: Option<Converter>,
+    stereo: Polarity,
+    seconds: f64,
+}
+
+impl Intake {
+    /// Appends to `out` what `planes`, which holds `channels` one after another, adds.
+    pub fn push(
+        &mut self,
+        planes: &[f32],
+        channels: usize,
+        rate: u32,
+        out: &mut Vec<f32>,
+    ) -> Result<(), AudioError> {
+        if !SAMPLE_RATES.contains(&rate) {
+            return Err(AudioError::SampleRate(rate));
+        }
+        let length = planes.len().checked_div(channels).unwrap_or(0);
+        if length == 0 {
+            return Ok(());
+        }
+        if let Some(index) = planes.iter().position(|sample| !sample.is_finite()) {
+            let seconds = self.seconds + (index % length) as f64 / f64::from(rate);
+            return Err(AudioError::NotFinite { seconds });
+        }
+        self.seconds += length as f64 / f64::from(rate);
+
+        let inverted = channels == 2 && self.stereo.is_inverted(planes.split_at(length));
+        let mut mono = vec![0.0; length];
+        for (channel, plane) in planes.chunks_exact(length).enumerate() {
+            let weight = if inverted && channel == 1 { -1.0 } else { 1.0 } / channels as f32;
+            for (sum, sample) in mono.iter_mut().zip(plane) {
+                *sum += weight * sample.clamp(-LOUDEST, LOUDEST);
+            }
+        }
+
+        if self.converter.as_ref().is_some_and(|converter| converter.rate != rate as usize) {
+            self.drain(out);
+        }
+        if rate as usize == SAMPLE_RATE {
+            out.append(&mut mono);
+        } else {
+            self.converter.get_or_insert_with(|| Converter::new(rate as usize)).push(&mono, out);
+        }
+        Ok(())
+    }
+
+    /// Appends to `out` the samples that the resampler still holds.
+    pub fn drain(&mut self, out: &mut Vec<f32>) {
+        if let Some(converter) = self.converter.take() {
+            converter.finish(out);
+        }
+    }
+
+    /// How much audio has come in.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+}
+
+/// Notices a stereo pair wired with one side inverted, whose plain sum is silence.
+#[derive(Default)]
+struct Polarity {
+    product: f64,
+    energy: f64,
+}
+
+impl Polarity {
+    fn is_inverted(&mut self, (left, right): (&[f32], &[f32])) -> bool {
+        for (&left, &right) in left.iter().zip(right) {
+            let (left, right) = (f64::from(left), f64::from(right));
+            self.product += 2.0 * left * right;
+            self.energy += left * left + right * right;
+        }
+        self.product < -0.5 * self.energy
+    }
+}
+
+struct Converter {
+    rate: usize,
+    resampler: Fft<f32>,
+    waiting: Vec<f32>,
+    /// Output samples of the filter's delay that are still to be dropped.
+    delay: usize,
+    taken: u64,
+    given: u64,
+}
+
+impl Converter {
+    fn new(rate: usize) -> Self {
+        // Chunks of about 16 ms: long enough for a steep filter, short enough for live speech.
+        let resampler = Fft::new(rate, SAMPLE_RATE, (rate / 64).max(128), 1, FixedSync::Both)
+            .expect("the rates and the chunk size are positive");
+        let delay = resampler.output_delay();
+        Self { rate, resampler, waiting: Vec::new(), delay, taken: 0, given: 0 }
+    }
+
+    fn push(&mut self, samples: &[f32], out: &mut Vec<f32>) {
+        self.taken += samples.len() as u64;
+        self.waiting.extend(samples);
+        let size = self.resampler.input_frames_next();
+        for chunk in self.waiting.chunks_exact(size) {
+            let chunk = InterleavedSlice::new(chunk, 1, size).expect("the chunk has this size");
+            let converted = self.resampler.process(&chunk, None).expect("the size was asked for");
+            let converted = converted.take_data();
+            let dropped = self.delay.min(converted.len());
+            self.delay -= dropped;
+            self.given += (converted.len() - dropped) as u64;
+            out.extend(&converted[dropped..]);
+        }
+        self.waiting.drain(..self.waiting.len() / size * size);
+    }
+
+    fn finish(mut self, out: &mut Vec<f32>) {
+        let owed = (self.taken * SAMPLE_RATE as u64).div_ceil(self.rate as u64);
+        let silence = vec![0.0; self.resampler.input_frames_next()];
+        while self.given < owed {
+            self.push(&silence, out);
+        }
+        out.truncate(out.len() - (self.given - owed) as usize);
+    }
+}
