@@ -1,0 +1,76 @@
+//! The extension trait that each burn backend implements. [`crate::ops`] documents the operations.
+
+use burn::backend::tensor::{FloatTensor, IntTensor};
+use burn::backend::{Backend, ExtensionType, backend_extension};
+
+use crate::kv::{Attending, HeadShape};
+use crate::matrix::MatrixLayout;
+use crate::ops::Activation;
+
+/// An optional operand: burn dispatches extension types, but not `Option`.
+#[derive(ExtensionType)]
+pub(crate) enum Maybe<B: Backend> {
+    Absent,
+    Present(FloatTensor<B>),
+}
+
+impl<B: Backend> Maybe<B> {
+    pub fn into_option(self) -> Option<FloatTensor<B>> {
+        match self {
+            Self::Absent => None,
+            Self::Present(tensor) => Some(tensor),
+        }
+    }
+}
+
+#[backend_extension(Flex, Cube: cfg(feature = "webgpu"))]
+pub(crate) trait Fused: Backend {
+    fn linear(
+        x: FloatTensor<Self>,
+        words: IntTensor<Self>,
+        layout: MatrixLayout,
+        #[extension_type] bias: Maybe<Self>,
+        activation: Activation,
+        #[extension_type] residual: Maybe<Self>,
+    ) -> FloatTensor<Self>;
+
+    fn embed(
+        added: FloatTensor<Self>,
+        words: IntTensor<Self>,
+        layout: MatrixLayout,
+        outputs: &[u32],
+    ) -> FloatTensor<Self>;
+
+    fn layer_norm(
+        x: FloatTensor<Self>,
+        weight: FloatTensor<Self>,
+        #[extension_type] bias: Maybe<Self>,
+        epsilon: f32,
+    ) -> FloatTensor<Self>;
+
+    fn gather(x: FloatTensor<Self>, rows: &[Option<u32>], group: usize) -> FloatTensor<Self>;
+
+    fn copy_row(x: FloatTensor<Self>, from: u32, to: u32) -> FloatTensor<Self>;
+
+    fn store_kv(
+        pages: FloatTensor<Self>,
+        shape: HeadShape,
+        x: FloatTensor<Self>,
+        slots: &[u32],
+    ) -> FloatTensor<Self>;
+
+    fn attention(
+        x: FloatTensor<Self>,
+        pages: FloatTensor<Self>,
+        shape: HeadShape,
+        sequences: &[Attending],
+    ) -> FloatTensor<Self>;
+
+    fn attention_scores(
+        x: FloatTensor<Self>,
+        pages: FloatTensor<Self>,
+        shape: HeadShape,
+        head: usize,
+        sequence: Attending,
+    ) -> FloatTensor<Self>;
+}

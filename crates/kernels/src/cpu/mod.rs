@@ -1,0 +1,170 @@
+//! The fused operations on burn's Flex backend.
+
+mod attention;
+mod gemm;
+mod linear;
+mod norm;
+mod q8;
+mod simd;
+
+use burn::backend::flex::{FlexTensor, Layout};
+use burn::backend::{Flex, TensorMetadata};
+use burn::tensor::{Bytes, DType, Element};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use wide::f32x4;
+
+use self::gemm::Strided;
+use crate::backend::{Fused, Maybe};
+use crate::kv::{Attending, HeadShape, PAGE};
+use crate::matrix::MatrixLayout;
+use crate::ops::Activation;
+
+/// A tensor whose elements lie in row-major order.
+struct Dense(FlexTensor);
+
+impl Dense {
+    fn new(tensor: FlexTensor) -> Self {
+        Self(if tensor.is_contiguous() { tensor } else { tensor.to_contiguous() })
+    }
+
+    fn optional(tensor: Maybe<Flex>) -> Option<Self> {
+        tensor.into_option().map(Self::new)
+    }
+
+    fn dims(&self) -> [usize; 2] {
+        self.0.shape().dims()
+    }
+
+    fn values<E: Element + Pod>(&self) -> &[E] {
+        self.0.as_slice().expect("operands are f32 and packed weights i32")
+    }
+
+    fn rows(&self) -> Strided<'_> {
+        Strided { values: self.values(), stride: self.dims()[1] }
+    }
+
+    /// Changes the values in place, or a copy of them if the tensor is shared.
+    fn change(mut self, change: impl FnOnce(&mut [f32])) -> FlexTensor {
+        let (start, end) = self.0.layout().contiguous_offsets().expect("dense is contiguous");
+        change(&mut self.0.storage_mut()[start..end]);
+        self.0
+    }
+}
+
+/// A new tensor of zeros, aligned for vector loads, that `fill` writes to.
+fn output(rows: usize, columns: usize, fill: impl FnOnce(&mut [f32])) -> FlexTensor {
+    let mut vectors: Vec<f32x4> = bytemuck::zeroed_vec((rows * columns).div_ceil(4));
+    fill(&mut cast_slice_mut(&mut vectors)[..rows * columns]);
+    let layout = Layout::contiguous([rows, columns].into());
+    FlexTensor::new(Bytes::from_elems(vectors), layout, DType::F32)
+}
+
+impl Fused for Flex {
+    fn linear(
+        x: FlexTensor,
+        words: FlexTensor,
+        layout: MatrixLayout,
+        bias: Maybe<Self>,
+        activation: Activation,
+        residual: Maybe<Self>,
+    ) -> FlexTensor {
+        let (x, words) = (Dense::new(x), Dense::new(words));
+        let (bias, residual) = (Dense::optional(bias), Dense::optional(residual));
+        let bias = bias.as_ref().map(Dense::values);
+        let layer = linear::Layer { words: words.values(), layout, bias, activation };
+        output(x.dims()[0], layout.outputs, |out| {
+            layer.apply(x.values(), residual.as_ref().map(Dense::values), out);
+        })
+    }
+
+    fn embed(
+        added: FlexTensor,
+        words: FlexTensor,
+        layout: MatrixLayout,
+        outputs: &[u32],
+    ) -> FlexTensor {
+        let (added, words) = (Dense::new(added), Dense::new(words));
+        output(outputs.len(), layout.inputs, |out| {
+            for (&output, row) in outputs.iter().zip(out.chunks_exact_mut(layout.inputs)) {
+                layout.unpack(words.values(), output as usize, row);
+            }
+            linear::add(out, Some(added.values()));
+        })
+    }
+
+    fn layer_norm(
+        x: FlexTensor,
+        weight: FlexTensor,
+        bias: Maybe<Self>,
+        epsilon: f32,
+    ) -> FlexTensor {
+        let (x, weight, bias) = (Dense::new(x), Dense::new(weight), Dense::optional(bias));
+        let ([rows, columns], bias) = (x.dims(), bias.as_ref().map(Dense::values));
+        output(rows, columns, |out| {
+            norm::layer_norm(x.values(), weight.values(), bias, epsilon, out);
+        })
+    }
+
+    fn gather(x: FlexTensor, rows: &[Option<u32>], group: usize) -> FlexTensor {
+        let x = Dense::new(x);
+        let Strided { values, stride } = x.rows();
+        output(rows.len() / group, stride * group, |out| {
+            for (row, out) in rows.iter().zip(out.chunks_exact_mut(stride)) {
+                if let Some(row) = row {
+                    out.copy_from_slice(&values[*row as usize * stride..][..stride]);
+                }
+            }
+        })
+    }
+
+    fn copy_row(x: FlexTensor, from: u32, to: u32) -> FlexTensor {
+        let x = Dense::new(x);
+        let width = x.dims()[1];
+        let (from, to) = (from as usize * width, to as usize * width);
+        x.change(|values| values.copy_within(from..from + width, to))
+    }
+
+    fn store_kv(pages: FlexTensor, shape: HeadShape, x: FlexTensor, slots: &[u32]) -> FlexTensor {
+        let x = Dense::new(x);
+        Dense::new(pages).change(|store| attention::store_kv(store, shape, x.rows(), slots))
+    }
+
+    fn attention(
+        x: FlexTensor,
+        pages: FlexTensor,
+        shape: HeadShape,
+        sequences: &[Attending],
+    ) -> FlexTensor {
+        let (x, pages) = (Dense::new(x), Dense::new(pages));
+        output(x.dims()[0], shape.columns(), |out| {
+            let mut row = 0;
+            for sequence in sequences {
+                let out = &mut out[row * shape.columns()..];
+                attention::attend(x.rows().from(row, 0), pages.values(), shape, sequence, out);
+                row += sequence.rows;
+            }
+        })
+    }
+
+    fn attention_scores(
+        x: FlexTensor,
+        pages: FlexTensor,
+        shape: HeadShape,
+        index: usize,
+        sequence: Attending,
+    ) -> FlexTensor {
+        let (x, store) = (Dense::new(x), Dense::new(pages));
+        let Attending { rows, pages, keys, .. } = sequence;
+        let head = attention::Head { store: store.values(), shape, index, pages };
+        let mut scores = vec![f32x4::ZERO; rows * pages.len() * PAGE / 4];
+        attention::score(&head, x.rows().from(0, index * shape.width), rows, &mut scores);
+        output(rows, keys, |out| {
+            let scores = cast_slice::<_, f32>(&scores).chunks_exact(pages.len() * PAGE);
+            for (out, scores) in out.chunks_exact_mut(keys).zip(scores) {
+                for (out, score) in out.iter_mut().zip(scores) {
+                    *out = score * shape.scale();
+                }
+            }
+        })
+    }
+}

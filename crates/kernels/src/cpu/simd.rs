@@ -1,0 +1,124 @@
+//! The vector arithmetic that kernels share, and the two steps that differ between SIMD variants.
+//!
+//! Relaxed SIMD is switched on one function at a time, with [`kernel!`], so that the two variants
+//! share one build of every dependency.
+
+use bytemuck::cast;
+use wide::{f32x4, i32x4};
+
+pub use variant::{PHASES, dot_add, fma, input_phase, weight_phase};
+
+/// Marks a function whose inlined helpers may use the variant's instructions.
+macro_rules! kernel {
+    ($function:item) => {
+        #[cfg_attr(
+            all(target_arch = "wasm32", feature = "relaxed"),
+            target_feature(enable = "relaxed-simd")
+        )]
+        #[inline(never)]
+        $function
+    };
+}
+pub(crate) use kernel;
+
+#[cfg(all(target_arch = "wasm32", feature = "relaxed"))]
+mod variant {
+    use std::arch::wasm32::{f32x4_relaxed_madd, i32x4_relaxed_dot_i8x16_i7x16_add};
+
+    use super::{cast, f32x4, i32x4};
+
+    /// One instruction multiplies all four bytes of a word.
+    pub const PHASES: usize = 1;
+
+    #[inline(always)]
+    pub fn fma(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 {
+        cast(f32x4_relaxed_madd(cast(a), cast(b), cast(sum)))
+    }
+
+    #[inline(always)]
+    pub fn weight_phase(words: i32x4, _phase: usize) -> i32x4 {
+        words
+    }
+
+    #[inline(always)]
+    pub fn input_phase(words: i32x4, _phase: usize) -> i32x4 {
+        words
+    }
+
+    /// The bytes of `inputs` must be 0 to 127: x86 reads them as unsigned and ARM as signed.
+    #[inline(always)]
+    pub fn dot_add(weights: i32x4, inputs: i32x4, sum: i32x4) -> i32x4 {
+        cast(i32x4_relaxed_dot_i8x16_i7x16_add(cast(weights), cast(inputs), cast(sum)))
+    }
+}
+
+#[cfg(not(all(target_arch = "wasm32", feature = "relaxed")))]
+mod variant {
+    use wide::i16x8;
+
+    use super::{cast, f32x4, i32x4};
+
+    /// The dot product takes 16-bit pairs: the even bytes of a word, then the odd ones.
+    pub const PHASES: usize = 2;
+
+    #[inline(always)]
+    pub fn fma(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 {
+        a * b + sum
+    }
+
+    #[inline(always)]
+    pub fn weight_phase(words: i32x4, phase: usize) -> i32x4 {
+        let pairs: i16x8 = cast(words);
+        let high: i16x8 = if phase == 0 { pairs << 8 } else { pairs };
+        cast::<i16x8, _>(high >> 8)
+    }
+
+    #[inline(always)]
+    pub fn input_phase(words: i32x4, phase: usize) -> i32x4 {
+        (words >> (8 * phase as u32)) & i32x4::splat(0x00ff_00ff)
+    }
+
+    #[inline(always)]
+    pub fn dot_add(weights: i32x4, inputs: i32x4, sum: i32x4) -> i32x4 {
+        cast::<_, i16x8>(weights).dot(cast(inputs)) + sum
+    }
+}
+
+/// Adding this to a float of under 2²² rounds it and leaves the integer in the low bits.
+pub const ROUNDER: f32 = 12_582_912.0;
+
+#[inline(always)]
+fn polynomial<const N: usize>(x: f32x4, highest_first: [f32; N]) -> f32x4 {
+    let mut sum = f32x4::splat(highest_first[0]);
+    for &coefficient in &highest_first[1..] {
+        sum = fma(sum, x, f32x4::splat(coefficient));
+    }
+    sum
+}
+
+/// `eˣ` for `x ≤ 0`. Below -60 it is exactly zero, which keeps slow subnormals out of later sums.
+#[inline(always)]
+pub fn exp_negative(x: f32x4) -> f32x4 {
+    // ln 2 in two parts, the first short enough for its multiples to be exact.
+    const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
+    const TAYLOR: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
+
+    let shifted = fma(x, f32x4::splat(std::f32::consts::LOG2_E), f32x4::splat(ROUNDER));
+    let twos = shifted - f32x4::splat(ROUNDER);
+    let rest = fma(twos, f32x4::splat(-LN_2[1]), fma(twos, f32x4::splat(-LN_2[0]), x));
+    let exponent: i32x4 = cast::<_, i32x4>(shifted) << 23;
+    let result: f32x4 = cast(cast::<_, i32x4>(polynomial(rest, TAYLOR)) + exponent);
+    result & x.simd_gt(f32x4::splat(-60.0))
+}
+
+/// `x Φ(x)`, with `erfc` from Abramowitz and Stegun's formula 7.1.26 (error under 1.5e-7).
+#[inline(always)]
+pub fn gelu(x: f32x4) -> f32x4 {
+    const ERFC: [f32; 5] = [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6];
+
+    let size = x.abs();
+    let slope = f32x4::splat(0.327_591_1 * std::f32::consts::FRAC_1_SQRT_2);
+    let t = f32x4::ONE / fma(size, slope, f32x4::ONE);
+    let erfc = polynomial(t, ERFC) * t * exp_negative(x * x * f32x4::splat(-0.5));
+    fma(size * f32x4::splat(-0.5), erfc, x.fast_max(f32x4::ZERO))
+}

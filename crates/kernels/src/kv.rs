@@ -1,0 +1,91 @@
+//! Keys and values, stored in pages that sequences can share.
+//!
+//! A page holds [`PAGE`] positions. For each head it has the keys as `[width][PAGE]` and then the
+//! values as `[PAGE][width]`, so both products of attention read along their outputs.
+
+use burn::tensor::{Device, Tensor};
+
+use crate::ops;
+
+/// Positions in a page.
+pub const PAGE: usize = 32;
+/// The widest head that the attention kernels take.
+pub const MAX_HEAD_WIDTH: usize = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub struct HeadShape {
+    pub heads: usize,
+    pub width: usize,
+}
+
+impl HeadShape {
+    /// Columns of all heads together.
+    pub fn columns(&self) -> usize {
+        self.heads * self.width
+    }
+
+    pub(crate) fn padded_width(&self) -> usize {
+        self.width.next_multiple_of(8)
+    }
+
+    /// Floats that one head's keys, or its values, take in a page.
+    pub(crate) fn half(&self) -> usize {
+        PAGE * self.padded_width()
+    }
+
+    pub(crate) fn keys_at(&self, page: u32, head: usize) -> usize {
+        (page as usize * self.heads + head) * 2 * self.half()
+    }
+
+    pub(crate) fn values_at(&self, page: u32, head: usize) -> usize {
+        self.keys_at(page, head) + self.half()
+    }
+
+    pub(crate) fn scale(&self) -> f32 {
+        1.0 / (self.width as f32).sqrt()
+    }
+}
+
+/// Consecutive query rows and the keys that they attend to.
+#[derive(Clone, Copy, Debug)]
+pub struct Attending<'a> {
+    pub rows: usize,
+    pub pages: &'a [u32],
+    /// Positions held in `pages`.
+    pub keys: usize,
+    /// The rows are the last positions, and each sees none after its own.
+    pub causal: bool,
+}
+
+impl Attending<'_> {
+    /// How many keys one of the rows sees.
+    pub(crate) fn visible(&self, row: usize) -> usize {
+        if self.causal { self.keys - self.rows + row + 1 } else { self.keys }
+    }
+}
+
+/// The pages of one attention layer.
+#[derive(Debug)]
+pub struct KvStore {
+    /// One row a page.
+    pub(crate) pages: Tensor<2>,
+    pub(crate) shape: HeadShape,
+}
+
+impl KvStore {
+    pub fn new(shape: HeadShape, pages: usize, device: &Device) -> Self {
+        let page = Tensor::<1>::from_floats(&*vec![0.0; shape.keys_at(1, 0)], device);
+        Self { pages: ops::gather(&page.unsqueeze(), &vec![None; pages], 1), shape }
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.pages.dims()[0]
+    }
+
+    /// Makes room for `pages` in all, keeping what is stored.
+    pub fn grow(&mut self, pages: usize) {
+        let held = self.capacity();
+        let rows: Vec<_> = (0..pages).map(|page| (page < held).then_some(page as u32)).collect();
+        self.pages = ops::gather(&self.pages, &rows, 1);
+    }
+}
