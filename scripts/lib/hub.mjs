@@ -127,3 +127,14 @@ export async function serveHub(request, response) {
     else response.writeHead(error.status ?? 502).end(error.message);
   }
 }
+
+/**
+ * Serves the hub at /hub on Vite's dev server.
+ * @type {import("vite").Plugin}
+ */
+export const hubPlugin = {
+  name: "model-hub",
+  configureServer(server) {
+    server.middlewares.use("/hub", serveHub);
+  },
+};

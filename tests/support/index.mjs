@@ -18,7 +18,10 @@
 //
 // With DEBUG_PAGE=1, the pages' consoles are printed.
 
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { chromium } from "playwright-core";
+import { root } from "../../scripts/lib/paths.mjs";
 import { findChromium } from "../../scripts/lib/programs.mjs";
 import { serve } from "./server.mjs";
 
@@ -42,6 +45,12 @@ export function fakeMicrophone(wav, { loop = false } = {}) {
 export function words(text) {
   return text.toLowerCase().match(/[\p{L}\p{N}']+/gu) ?? [];
 }
+
+/** The demo's sample: the path of an Ogg Opus clip, and its words, which whisper-tiny gets right. */
+export const SAMPLE = {
+  audio: join(root, "www/src/sample.ogg"),
+  words: words(readFileSync(join(root, "www/src/sample.txt"), "utf8")),
+};
 
 export async function launch({ flags = [], path = "/", ...serverOptions } = {}) {
   const executablePath = findChromium();
