@@ -1,0 +1,53 @@
+import { SottoError } from "../errors.js";
+
+const FFMPEG = "`ffmpeg -i input output.wav`";
+
+export function empty(problem: string): SottoError {
+  return new SottoError("empty-audio", `${problem}. Check that the recording or download worked.`);
+}
+
+export function notAudio(what: string, advice: string): SottoError {
+  return new SottoError("unsupported-audio", `This is ${what}. ${advice}`);
+}
+
+export function undecodable(what: string, cause?: unknown): SottoError {
+  const advice = `Choose a WAV, MP3, M4A, FLAC, Ogg, WebM or MP4 file, or convert it: ${FFMPEG}.`;
+  const message = `This browser cannot decode ${what}. ${advice}`;
+  return new SottoError("unsupported-audio", message, { cause });
+}
+
+export function tooLarge(what: string, limit: string): SottoError {
+  return new SottoError(
+    "audio-too-large",
+    `This browser cannot stream ${what}, and such a file is decoded whole only up to ${limit}. ` +
+      `Split it, or convert it to WAV, which streams at any length: ${FFMPEG}.`,
+  );
+}
+
+export function damaged(problem: string, cause?: unknown): SottoError {
+  const advice = `Copy or download it again, or try to keep what is left with ${FFMPEG}.`;
+  const message = `The audio file is damaged: ${problem}. ${advice}`;
+  return new SottoError("damaged-audio", message, { cause });
+}
+
+export function cutShort(held: number, promised: number, unit: "bytes" | "seconds"): SottoError {
+  const [there, whole] = [held, promised].map((x) => x.toFixed(unit === "bytes" ? 0 : 2));
+  return damaged(`it is cut short, and holds ${there} of the ${whole} ${unit} that it declares`);
+}
+
+/** Throws unless the rate and the channel count could be those of a recording. */
+export function checkLayout(sampleRate: number, channels: number): void {
+  if (!(sampleRate >= 1000 && sampleRate <= 768_000 && channels >= 1 && channels <= 256)) {
+    throw damaged(`its header gives ${channels} channels at ${sampleRate} Hz`);
+  }
+}
+
+/** Gives a code to whatever a parser, a decoder or a read of the file threw. */
+export function coded(error: unknown, problem: string): SottoError {
+  if (error instanceof SottoError) return error;
+  if (error instanceof DOMException && /^Not(Readable|Found)Error$/.test(error.name)) {
+    const message = "The file was changed, moved or deleted after it was chosen. Choose it again.";
+    return new SottoError("damaged-audio", message, { cause: error });
+  }
+  return damaged(`${problem} (${error instanceof Error ? error.message : error})`, error);
+}
