@@ -5,7 +5,7 @@ export interface Pcm {
 }
 
 export interface AudioFile {
-  /** Seconds, where the file makes that cheap to know. The pieces may add up to slightly more. */
+  /** Seconds, where the file makes that cheap to know. For progress: the pieces may differ. */
   duration: number | undefined;
   /**
    * A second each, or less. The rate and the channel count may change from one to the next.

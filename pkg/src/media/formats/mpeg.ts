@@ -9,6 +9,8 @@ import type { Track } from "../types.js";
 const FORMATS = [MP3, ADTS];
 /** Encoders differ by a frame or two in what they count. */
 const SLACK_SECONDS = 0.15;
+/** The share of its frames that a file may lose to glitches. */
+const LOSS_SHARE = 0.001;
 
 /**
  * mediabunny ends without an error where the rate or the channel count changes, as it does in
@@ -32,7 +34,8 @@ export async function openMpeg(file: Blob): Promise<Track> {
     seconds += run.seconds;
     start = run.end + (await id3Bytes(window, run.end));
   }
-  if (seconds < promised - SLACK_SECONDS) throw cutShort(seconds, promised, "seconds");
+  if (seconds < promised * (1 - LOSS_SHARE) - SLACK_SECONDS)
+    throw cutShort(seconds, promised, "seconds");
   // Any bytes may look like a few frames by chance.
   if (parts.length === 0 || (promised === 0 && start < file.size / 2)) {
     return { name: "this file, which is in no known audio format" };

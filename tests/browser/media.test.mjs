@@ -1,0 +1,271 @@
+// The media module alone: files in, samples or coded errors out. ffmpeg is the reference.
+
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { after, before, describe, test } from "node:test";
+import { convert, launch, speech } from "../support/index.mjs";
+import { decodeMedia } from "../support/media.mjs";
+
+/** Encoders pad the end of a lossy file by up to this many seconds. */
+const PADDING = 0.1;
+const PICTURE = "-f lavfi -i color=s=32x32:r=5:d=2 -c:v mpeg4";
+const UNSEEKABLE = "-seekable 0";
+
+let app;
+let clip;
+
+before(async () => {
+  app = await launch();
+  clip = await speech("The quick brown fox jumps over the lazy dog.");
+});
+
+after(async () => {
+  await app?.close();
+  assert.deepEqual(app.errors, []);
+});
+
+const make = (extension, args = "") => convert(clip, extension, args.split(" ").filter(Boolean));
+const bytesOf = async (extension, args) => readFile(await make(extension, args));
+const decode = (content, options) => decodeMedia(app, content, options);
+
+function assertClose(actual, expected, tolerance = PADDING) {
+  assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not close to ${expected}`);
+}
+
+async function secondsOf(path) {
+  const raw = await convert(path, "raw", ["-f", "u8", "-ac", "1", "-ar", "8000"]);
+  return (await readFile(raw)).length / 8000;
+}
+
+async function assertDecodes(content, seconds, options) {
+  const result = await decode(content, options);
+  assert.equal(result.error, undefined);
+  assertClose(result.seconds, seconds);
+  if (result.duration !== undefined) assertClose(result.duration, seconds);
+  return result;
+}
+
+async function assertFails(content, code, message, options) {
+  const { error } = await decode(content, options);
+  assert.deepEqual([error?.name, error?.code], ["SottoError", code], error?.message);
+  assert.match(error.message, message);
+}
+
+/** The energy of the difference from ffmpeg's samples, as a share of theirs. */
+async function errorAgainstFfmpeg(path, pieces, rate) {
+  const raw = await readFile(await convert(path, "raw", ["-f", "f32le", "-ar", `${rate}`]));
+  const interleaved = pieces.flatMap((channels) =>
+    Array.from(channels[0]).flatMap((_, frame) => channels.map((channel) => channel[frame])),
+  );
+  let [error, energy] = [0, 0];
+  for (let i = 0; i < raw.length / 4; i++) {
+    const expected = raw.readFloatLE(4 * i);
+    error += ((interleaved[i] ?? 0) - expected) ** 2;
+    energy += expected ** 2;
+  }
+  return error / energy;
+}
+
+describe("streams the samples that ffmpeg decodes", () => {
+  const RIGHT_ONLY = "-af pan=stereo|c1=c0";
+  const cases = [
+    ["8-bit WAV", "wav", "-c:a pcm_u8", "1x22050"],
+    ["16-bit WAV, on one channel of two", "wav", RIGHT_ONLY, "2x22050"],
+    ["24-bit extensible WAV", "wav", "-c:a pcm_s24le -ac 6 -ar 8000", "6x8000"],
+    ["32-bit WAV", "wav", "-c:a pcm_s32le -ar 96000", "1x96000"],
+    ["float WAV", "wav", "-c:a pcm_f32le", "1x22050"],
+    ["double WAV", "wav", "-c:a pcm_f64le", "1x22050"],
+    ["mu-law WAV", "wav", "-c:a pcm_mulaw -ar 8000", "1x8000"],
+    ["A-law WAV", "wav", "-c:a pcm_alaw -ar 8000", "1x8000"],
+    ["streamed WAV", "wav", UNSEEKABLE, "1x22050"],
+    ["RF64", "wav", "-rf64 always", "1x22050"],
+    ["MP3 in WAV", "wav", "-c:a libmp3lame", "1x22050"],
+    ["GSM in WAV", "wav", "-c:a libgsm_ms -ar 8000", "1x8000", 0.01],
+    ["16-bit AIFF", "aiff", RIGHT_ONLY, "2x22050"],
+    ["24-bit AIFF", "aiff", "-c:a pcm_s24be", "1x22050"],
+    ["little-endian AIFF", "aiff", "-c:a pcm_s16le", "1x22050"],
+    ["float AIFF", "aiff", "-c:a pcm_f32be", "1x22050"],
+    ["MP3", "mp3", "-ar 44100 -ac 2", "2x44100"],
+    ["variable-rate MP3 with no header", "mp3", "-q:a 4 -write_xing 0", "1x22050"],
+    ["ADTS", "aac", "", "1x22050"],
+    ["M4A", "m4a", "", "1x22050"],
+    ["5.1 M4A", "m4a", "-ac 6", "6x22050"],
+    ["fragmented M4A", "m4a", "-movflags empty_moov -frag_duration 500000", "1x22050"],
+    ["16-bit ALAC", "m4a", `-c:a alac ${RIGHT_ONLY}`, "2x22050"],
+    ["24-bit 5.1 ALAC", "m4a", "-c:a alac -sample_fmt s32p -ac 6 -ar 16000", "6x16000"],
+    ["FLAC", "flac", RIGHT_ONLY, "2x22050"],
+    ["streamed 24-bit FLAC", "flac", `-sample_fmt s32 -ar 48000 ${UNSEEKABLE}`, "1x48000"],
+    ["Ogg Vorbis", "ogg", "", "1x22050"],
+    ["Ogg Opus", "opus", "", "1x48000"],
+    ["MP4 video", "mp4", PICTURE, "1x22050"],
+    ["MOV video with PCM", "mov", `${PICTURE} -c:a pcm_s16be`, "1x22050"],
+    ["Matroska video with FLAC", "mkv", `${PICTURE} -c:a flac`, "1x22050"],
+  ];
+  for (const [name, extension, args, layout, tolerance = 1e-3] of cases) {
+    test(name, async () => {
+      const path = await make(extension, args);
+      const result = await assertDecodes(path, await secondsOf(path), { keepSamples: true });
+      assert.deepEqual([result.layouts, result.whole], [[layout], false]);
+      const error = await errorAgainstFfmpeg(path, result.samples, layout.split("x")[1]);
+      assertClose(error, 0, tolerance);
+    });
+  }
+});
+
+describe("gives all of the sound", () => {
+  test("of WebM", async () => {
+    const { duration } = await assertDecodes(await make("webm"), await secondsOf(clip));
+    assert.ok(duration > 0);
+  });
+
+  test("of a MediaRecorder's chunks, which state no duration", async () => {
+    const bytes = await app.page.evaluate(async () => {
+      const context = new AudioContext();
+      const [tone, sink] = [context.createOscillator(), context.createMediaStreamDestination()];
+      tone.connect(sink);
+      tone.start();
+      const recorder = new MediaRecorder(sink.stream, { mimeType: "audio/webm" });
+      const chunks = [];
+      recorder.ondataavailable = ({ data }) => {
+        if (chunks.push(data) === 5) recorder.stop();
+      };
+      recorder.start(100);
+      await new Promise((resolve) => recorder.addEventListener("stop", resolve));
+      await context.close();
+      return new Uint8Array(await new Blob(chunks).arrayBuffer());
+    });
+    const { error, duration, seconds, whole } = await decode(bytes);
+    assert.deepEqual([error, duration, whole], [undefined, undefined, false]);
+    assert.ok(seconds > 0.1);
+  });
+
+  test("of a WAV whose header was never finished", async () => {
+    for (const size of [0, 0x7fff_f000]) {
+      const bytes = await readFile(clip);
+      bytes.writeUInt32LE(size + 36, 4);
+      bytes.writeUInt32LE(size, bytes.indexOf("data") + 4);
+      await assertDecodes(bytes, await secondsOf(clip));
+    }
+  });
+
+  for (const extension of ["mp3", "aac", "ogg"]) {
+    test(`of joined .${extension} files that differ in rate and channels`, async () => {
+      const paths = [await make(extension), await make(extension, "-ar 44100 -ac 2")];
+      const joined = Buffer.concat(await Promise.all(paths.map((path) => readFile(path))));
+      const seconds = (await secondsOf(paths[0])) + (await secondsOf(paths[1]));
+      assert.deepEqual((await assertDecodes(joined, seconds)).layouts, ["1x22050", "2x44100"]);
+    });
+  }
+
+  test("of files with tags at both ends", async () => {
+    const head = Buffer.concat([Buffer.from("ID3\x03\0\0\0\x01\0\0"), Buffer.alloc(2 ** 14)]);
+    const tail = Buffer.from("TAG".padEnd(128));
+    for (const extension of ["mp3", "flac", "ogg", "wav", "m4a"]) {
+      const tagged = Buffer.concat([head, await bytesOf(extension), tail]);
+      await assertDecodes(tagged, await secondsOf(clip));
+    }
+  });
+
+  test("of a video, at the video's times, when the sound starts late", async () => {
+    for (const extension of ["mp4", "mkv"]) {
+      const late = await make(extension, `${PICTURE} -c:a aac -af asetpts=PTS+1/TB`);
+      await assertDecodes(late, 1 + (await secondsOf(clip)));
+    }
+  });
+
+  test("of a video whose sound ends early", async () => {
+    const path = await make("mkv", PICTURE.replace("d=2", "d=20"));
+    const { error, seconds } = await decode(path);
+    assert.equal(error, undefined);
+    assertClose(seconds, await secondsOf(clip));
+  });
+
+  test("through decodeAudioData, for FLAC in Ogg and where WebCodecs is missing", async () => {
+    const seconds = await secondsOf(clip);
+    assert.ok((await assertDecodes(await make("oga", "-c:a flac"), seconds)).whole);
+    for (const extension of ["mp3", "m4a", "webm", "wav"]) {
+      const { whole } = await assertDecodes(await make(extension), seconds, { webCodecs: false });
+      assert.equal(whole, extension !== "wav");
+    }
+  });
+});
+
+describe("a long file", () => {
+  const long = (extension, args) =>
+    convert(clip, extension, `-af apad=whole_dur=2400 -ar 8000 ${args}`.split(" "));
+
+  test("is read only as far as its pieces are taken", async () => {
+    const { seconds, duration, bytesRead } = await decode(await long("wav", "-ac 1"), {
+      maxPieces: 3,
+    });
+    assert.deepEqual([seconds, duration], [3, 2400]);
+    assert.ok(bytesRead > 0 && bytesRead < 4e6, `${bytesRead} bytes of 38 MB were read`);
+  });
+
+  test("streams to its end, or is refused where it cannot be streamed", async () => {
+    const path = await long("flac", "-frame_size 16384");
+    await assertDecodes(path, 2400);
+    await assertFails(path, "audio-too-large", /FLAC.*30 minutes.*WAV/, { webCodecs: false });
+  });
+});
+
+describe("refuses", () => {
+  test("a file with no samples", async () => {
+    await assertFails(new Uint8Array(0), "empty-audio", /0 bytes/);
+    for (const extension of ["wav", "aiff", "flac"]) {
+      await assertFails(await make(extension, "-t 0"), "empty-audio", /no audio samples/);
+    }
+  });
+
+  const truncated = [
+    ["wav"],
+    ["wav", "-rf64 always"],
+    ["aiff"],
+    ["mp3"],
+    ["m4a"],
+    ["m4a", "-movflags faststart"],
+    ["flac"],
+    ["ogg"],
+    ["opus"],
+    ["webm"],
+  ];
+  for (const [extension, args = ""] of truncated) {
+    test(`a truncated .${extension} ${args}`.trim(), async () => {
+      const bytes = await bytesOf(extension, args);
+      await assertFails(bytes.subarray(0, bytes.length * 0.8), "damaged-audio", /cut short/);
+      await assertFails(bytes.subarray(0, 30), "damaged-audio", /download it again/);
+    });
+  }
+
+  test("a file whose second half is zeros, as an unfinished download may be", async () => {
+    for (const [extension, args] of [["mp3"], ["m4a", "-movflags faststart"], ["flac"], ["webm"]]) {
+      const bytes = await bytesOf(extension, args);
+      await assertFails(bytes.fill(0, bytes.length >> 1), "damaged-audio", /download it again/);
+    }
+  });
+
+  test("what is not audio", async () => {
+    const noise = createHash("shake256", { outputLength: 200_000 }).digest();
+    await assertFails(noise, "unsupported-audio", /no known audio format/);
+    await assertFails(Buffer.from("Dear diary"), "unsupported-audio", /no known audio format/);
+    await assertFails(Buffer.from("<!doctype html>"), "unsupported-audio", /check the address/);
+  });
+
+  test("raw samples, which can look like MP3 frames", async () => {
+    await assertFails(await make("raw", "-f s16le"), "unsupported-audio", /no known audio format/);
+  });
+
+  test("a video with no sound", async () => {
+    for (const extension of ["mp4", "mkv"]) {
+      const silent = await make(extension, `${PICTURE} -an`);
+      await assertFails(silent, "unsupported-audio", /no audio track/);
+    }
+  });
+
+  test("a codec that nothing decodes, by its name", async () => {
+    await assertFails(await make("wav", "-c:a adpcm_ima_wav"), "unsupported-audio", /IMA ADPCM/);
+    await assertFails(await make("mp4", "-c:a ac3"), "unsupported-audio", /AC-3.*ffmpeg/);
+    await assertFails(await make("wma"), "unsupported-audio", /WMA/);
+  });
+});
