@@ -1,5 +1,6 @@
-// Speaks www/src/sample.txt into www/src/sample.ogg, the demo's sample clip. The result is
-// committed, so running the demo needs neither espeak-ng nor ffmpeg.
+// Synthesises the project's own speech: the demo's sample clip, from www/src/sample.txt, and the
+// phrase that Whisper's stored padding follows. Both are committed, so building needs neither
+// espeak-ng nor ffmpeg.
 
 import { copyFile, readFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -14,4 +15,8 @@ await main(async () => {
   const wav = await speech(await readFile(`${sample}.txt`, "utf8"));
   const opus = await convert(wav, "ogg", ["-c:a", "libopus", "-b:a", "24k", "-bitexact"]);
   await copyFile(opus, `${sample}.ogg`);
+
+  const raw = ["-t", "1.25", "-ar", "16000", "-f", "s16le"];
+  const phrase = await convert(await speech("Good morning to you."), "pcm", raw);
+  await copyFile(phrase, join(root, "crates/whisper/src/padding.pcm"));
 });

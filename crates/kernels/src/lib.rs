@@ -15,3 +15,17 @@ pub mod reference;
 pub use kv::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE};
 pub use matrix::{Matrix, MatrixBuilder, Precision};
 pub use ops::Activation;
+
+/// Runs the module's static constructors. Call it once, at start-up.
+///
+/// Unless the module does this itself, the linker runs them all again on every exported call,
+/// which costs milliseconds with burn's GPU backend.
+#[cfg(target_arch = "wasm32")]
+#[allow(unsafe_code)]
+pub fn run_constructors() {
+    // SAFETY: the linker defines this function, which takes nothing and returns nothing.
+    unsafe extern "C" {
+        safe fn __wasm_call_ctors();
+    }
+    __wasm_call_ctors();
+}

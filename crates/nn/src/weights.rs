@@ -60,6 +60,11 @@ impl Weights<'_> {
         Ok(Tensor::from_floats(&*self.values(name, &[length])?, self.device))
     }
 
+    /// A `[rows, columns]` tensor that is never quantised.
+    pub fn table(&self, name: &str, rows: usize, columns: usize) -> Result<Tensor<2>, FormatError> {
+        Ok(crate::upload(self.values(name, &[rows, columns])?, columns, self.device))
+    }
+
     /// Stacks the `weight` of each of `parts`, all of one shape, into one matrix.
     ///
     /// A convolution's `[outputs, channels, taps]` becomes rows of one tap's channels after another.

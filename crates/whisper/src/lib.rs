@@ -1,0 +1,21 @@
+//! Whisper, in three layers: the network, one window of audio, and a stream of any length.
+//!
+//! The streams, [`Recording`] and [`Live`], hold no model and no clock. Each is a [`Stream`] that
+//! asks for a [`Window`] to be heard and is told the answer, which a [`Recogniser`] gives.
+
+mod config;
+mod error;
+mod languages;
+mod model;
+mod network;
+mod stream;
+mod vocabulary;
+mod window;
+
+pub use error::{LoadError, OptionError};
+pub use languages::Language;
+pub use model::{Encoded, Files, Whisper};
+pub use stream::{Event, Live, Recording, Segment, Stream, StreamOptions, Tape, TimedWord};
+pub use window::{
+    Effort, Ending, Heard, Phrase, Recogniser, SpeechOptions, Spoken, Task, Window, Word,
+};

@@ -1,0 +1,69 @@
+//! Rust's errors as JavaScript errors with one of the library's codes.
+
+use std::fmt::Display;
+
+use sotto_audio::AudioError;
+use sotto_nn::Halt;
+use sotto_whisper::{LoadError, OptionError};
+use wasm_bindgen::JsValue;
+
+pub struct Coded {
+    code: &'static str,
+    message: String,
+}
+
+impl Coded {
+    pub fn new(code: &'static str, message: impl Display) -> Self {
+        Self { code, message: message.to_string() }
+    }
+}
+
+impl From<Coded> for JsValue {
+    fn from(Coded { code, message }: Coded) -> Self {
+        let error = js_sys::Error::new(&message);
+        error.set_name("SottoError");
+        js_sys::Reflect::set(&error, &"code".into(), &code.into()).expect("errors are objects");
+        error.into()
+    }
+}
+
+impl From<LoadError> for Coded {
+    fn from(error: LoadError) -> Self {
+        let advice = "Load a whole Whisper checkpoint in Hugging Face's format, such as \
+                      \"openai/whisper-tiny\"";
+        Self::new("invalid-model", format!("The model cannot be loaded: {error}. {advice}."))
+    }
+}
+
+impl From<OptionError> for Coded {
+    fn from(error: OptionError) -> Self {
+        let code = match error {
+            OptionError::UnknownLanguage(_) | OptionError::MissingLanguage(_) => "unknown-language",
+            OptionError::CannotTranslate | OptionError::Prompt(_) => "invalid-option",
+        };
+        Self::new(code, format!("{error}."))
+    }
+}
+
+impl From<AudioError> for Coded {
+    fn from(error: AudioError) -> Self {
+        let advice = match error {
+            AudioError::NotFinite { .. } => "Give finite samples, from -1 to 1",
+            AudioError::SampleRate(_) => "Resample it",
+        };
+        Self::new("invalid-audio", format!("The audio cannot be used: {error}. {advice}."))
+    }
+}
+
+impl From<Halt> for Coded {
+    fn from(halt: Halt) -> Self {
+        let advice = "Load the model again, with `device: \"cpu\"` if it was on WebGPU";
+        Self::new("device-failed", format!("The model stopped: {halt}. {advice}."))
+    }
+}
+
+impl From<serde_wasm_bindgen::Error> for Coded {
+    fn from(error: serde_wasm_bindgen::Error) -> Self {
+        Self::new("invalid-option", error)
+    }
+}

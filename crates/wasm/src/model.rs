@@ -1,0 +1,92 @@
+use std::rc::Rc;
+
+use burn::tensor::Device;
+use js_sys::Function;
+use serde_wasm_bindgen::from_value;
+use sotto_formats::Checkpoint;
+use sotto_kernels::Precision;
+use sotto_whisper::{Files, Live, LoadError, Recogniser, Recording, StreamOptions, Tape, Whisper};
+use wasm_bindgen::prelude::*;
+use web_sys::File;
+
+use crate::blob::BlobFile;
+use crate::device;
+use crate::errors::Coded;
+use crate::host::{Host, Turns};
+use crate::job::Job;
+
+#[wasm_bindgen]
+pub struct SpeechModel {
+    whisper: Rc<Whisper>,
+    device: Device,
+}
+
+#[wasm_bindgen]
+impl SpeechModel {
+    /// Loads a checkpoint and warms it up. `on_progress` takes a phase, how far it is and its size.
+    pub async fn load(
+        config: String,
+        generation_config: Option<String>,
+        tokenizer: String,
+        shards: Vec<File>,
+        quantise: bool,
+        on_progress: Function,
+        host: Host,
+    ) -> Result<SpeechModel, Coded> {
+        let report = |phase: &str, loaded: u64, total: u64| {
+            let [loaded, total] = [loaded, total].map(|count| JsValue::from(count as f64));
+            drop(on_progress.call3(&JsValue::NULL, &phase.into(), &loaded, &total));
+        };
+        let mut weights = Checkpoint::default();
+        for shard in shards {
+            let name = shard.name();
+            weights.add_shard(&name, Box::new(BlobFile::new(shard.into()))).map_err(LoadError::from)?;
+        }
+        let values = weights.values();
+        let files = Files { config, generation_config, tokenizer, weights };
+        let precision = if quantise { Precision::Q8 } else { Precision::F32 };
+        let device = device::open().await?;
+        let progress = |read, total| report("prepare", read, total);
+        let mut whisper = Whisper::load(files, &device, precision, &progress)?;
+        // A checkpoint may hold tensors that are never read.
+        progress(values, values);
+
+        let host = Turns { host, is_wanted: || true };
+        report("warmup", 0, 2);
+        whisper.store_padding(&host).await?;
+        report("warmup", 1, 2);
+        let whisper = Rc::new(whisper);
+        Recogniser::warm_up(&whisper, &host).await?;
+        whisper.take_pass_counts();
+        report("warmup", 2, 2);
+        Ok(Self { whisper, device })
+    }
+
+    pub fn start(&self, live: bool, options: JsValue) -> Result<Job, Coded> {
+        let recogniser = Recogniser::new(self.whisper.clone(), &from_value(options.clone())?)?;
+        let options: StreamOptions = from_value(options)?;
+        let (tape, window) = (Tape::new(options.vad), self.whisper.window());
+        Ok(if live {
+            Job::new(recogniser, Live::new(tape, window, options))
+        } else {
+            Job::new(recogniser, Recording::new(tape, window, options))
+        })
+    }
+
+    #[wasm_bindgen(js_name = hasStoredPadding)]
+    pub fn has_stored_padding(&self) -> bool {
+        self.whisper.has_stored_padding()
+    }
+
+    /// The forward passes since the last call, then the sequences in them.
+    #[wasm_bindgen(js_name = takePassCounts)]
+    pub fn take_pass_counts(&self) -> Vec<f64> {
+        let (passes, sequences) = self.whisper.take_pass_counts();
+        vec![passes as f64, sequences as f64]
+    }
+
+    #[wasm_bindgen(js_name = bufferBytes)]
+    pub fn buffer_bytes(&self) -> f64 {
+        device::buffer_bytes(&self.device) as f64
+    }
+}

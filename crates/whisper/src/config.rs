@@ -1,0 +1,111 @@
+//! A checkpoint's `config.json` and `generation_config.json`.
+
+use serde::Deserialize;
+use sotto_kernels::MAX_HEAD_WIDTH;
+use sotto_text::Token;
+
+use crate::LoadError;
+
+#[derive(Deserialize)]
+struct Kind {
+    model_type: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Config {
+    pub d_model: usize,
+    pub vocab_size: usize,
+    pub num_mel_bins: usize,
+    pub encoder_layers: usize,
+    pub encoder_attention_heads: usize,
+    pub encoder_ffn_dim: usize,
+    pub decoder_layers: usize,
+    pub decoder_attention_heads: usize,
+    pub decoder_ffn_dim: usize,
+    pub max_source_positions: usize,
+    pub max_target_positions: usize,
+    pub tie_word_embeddings: Option<bool>,
+    activation_function: Option<String>,
+}
+
+/// Older checkpoints keep these in `config.json`.
+#[derive(Debug, Default, Deserialize)]
+pub struct Generation {
+    pub suppress_tokens: Option<Vec<i64>>,
+    pub begin_suppress_tokens: Option<Vec<i64>>,
+    pub is_multilingual: Option<bool>,
+    pub max_initial_timestamp_index: Option<Token>,
+    /// The layer and head of each cross-attention that follows the words in time.
+    pub alignment_heads: Option<Vec<(usize, usize)>>,
+}
+
+fn parse<'a, T: Deserialize<'a>>(file: &'static str, json: &'a str) -> Result<T, LoadError> {
+    serde_json::from_str(json).map_err(|error| LoadError::Json(file, error))
+}
+
+impl Config {
+    pub fn parse(json: &str) -> Result<Self, LoadError> {
+        let Kind { model_type } = parse("config.json", json)?;
+        if let Some(kind) = model_type.filter(|kind| kind != "whisper") {
+            return Err(LoadError::NotWhisper(kind));
+        }
+        let config: Self = parse("config.json", json)?;
+        config.check().map_err(LoadError::Config)?;
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        for (name, value, range) in [
+            ("d_model", self.d_model, 1..=8192),
+            ("vocab_size", self.vocab_size, 1..=1 << 20),
+            ("num_mel_bins", self.num_mel_bins, 1..=256),
+            ("encoder_layers", self.encoder_layers, 1..=128),
+            ("decoder_layers", self.decoder_layers, 1..=128),
+            ("encoder_ffn_dim", self.encoder_ffn_dim, 1..=32_768),
+            ("decoder_ffn_dim", self.decoder_ffn_dim, 1..=32_768),
+            ("max_source_positions", self.max_source_positions, 16..=6000),
+            ("max_target_positions", self.max_target_positions, 8..=4096),
+        ] {
+            if !range.contains(&value) {
+                let (low, high) = range.into_inner();
+                return Err(format!("{name} is {value}, outside {low} to {high}"));
+            }
+        }
+        for heads in [self.encoder_attention_heads, self.decoder_attention_heads] {
+            if !self.d_model.is_multiple_of(heads) || self.d_model / heads > MAX_HEAD_WIDTH {
+                return Err(format!(
+                    "d_model does not split into {heads} heads of at most {MAX_HEAD_WIDTH}"
+                ));
+            }
+        }
+        match self.activation_function.as_deref() {
+            None | Some("gelu") => Ok(()),
+            Some(other) => Err(format!("activation_function is \"{other}\", not \"gelu\"")),
+        }
+    }
+
+    /// The checkpoint's alignment heads, or else every head in the upper half of the decoder.
+    /// A distilled model may list heads that only its teacher has.
+    pub fn alignment_heads(&self, generation: &Generation) -> Vec<(usize, usize)> {
+        let (layers, heads) = (self.decoder_layers, self.decoder_attention_heads);
+        match &generation.alignment_heads {
+            Some(list) if !list.is_empty() && list.iter().all(|&(l, h)| l < layers && h < heads) => {
+                list.clone()
+            }
+            _ => (layers / 2..layers).flat_map(|l| (0..heads).map(move |h| (l, h))).collect(),
+        }
+    }
+}
+
+impl Generation {
+    pub fn parse(config: &str, generation: Option<&str>) -> Result<Self, LoadError> {
+        let old: Self = parse("config.json", config)?;
+        let new = generation.map(|json| parse::<Self>("generation_config.json", json));
+        let new = new.transpose()?.unwrap_or_default();
+        Ok(Self {
+            suppress_tokens: new.suppress_tokens.or(old.suppress_tokens),
+            begin_suppress_tokens: new.begin_suppress_tokens.or(old.begin_suppress_tokens),
+            ..new
+        })
+    }
+}

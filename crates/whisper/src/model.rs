@@ -1,0 +1,267 @@
+//! A loaded model: the network, its caches and the stored padding.
+//!
+//! The encoder was trained on windows padded to 30 s, and the decoder loops without that padding.
+//! What the padding comes to hardly depends on the speech before it, so it is computed once.
+//! After that only the audio's own positions are encoded, and they attend to the stored rest.
+
+use std::cell::{Cell, RefCell};
+
+use burn::tensor::{Device, Tensor};
+use sotto_audio::{HOP, LogMel, levelled};
+use sotto_formats::Checkpoint;
+use sotto_kernels::{Attending, HeadShape, PAGE, Precision, ops};
+use sotto_nn::{Feed, Halt, Host, PagePool, Pass, Sequence, Weights, download, upload};
+
+use crate::LoadError;
+use crate::config::{Config, Generation};
+use crate::network::{Decoder, Encoder};
+use crate::vocabulary::Vocabulary;
+
+/// Samples in one encoder position: 20 ms.
+pub const POSITION: usize = 2 * HOP;
+/// Positions of padding that are encoded along with the audio, at least.
+const MARGIN: usize = 32;
+/// A model whose padding would take more than this encodes whole windows.
+const MAX_PADDING_BYTES: usize = 256 << 20;
+
+/// What the stored padding follows: a short phrase as 16-bit samples, from `make-sample.mjs`.
+/// Padding that follows silence or noise costs accuracy.
+pub(crate) fn stored_speech() -> Vec<f32> {
+    let samples = include_bytes!("padding.pcm").as_chunks().0.iter();
+    let samples: Vec<_> = samples.map(|&bytes| f32::from(i16::from_le_bytes(bytes))).collect();
+    levelled(&samples).expect("the phrase is not silent")
+}
+
+/// The files of a Hugging Face checkpoint.
+pub struct Files {
+    pub config: String,
+    pub generation_config: Option<String>,
+    pub tokenizer: String,
+    pub weights: Checkpoint,
+}
+
+pub struct Whisper {
+    pub(crate) config: Config,
+    pub(crate) vocabulary: Vocabulary,
+    alignment_heads: Vec<(usize, usize)>,
+    device: Device,
+    mel: LogMel,
+    encoder: Encoder,
+    decoder: Decoder,
+    encoder_cache: RefCell<PagePool>,
+    audio_cache: RefCell<PagePool>,
+    text_cache: RefCell<PagePool>,
+    padding: Option<Padding>,
+    /// Forward passes, and the sequences in them.
+    passes: Cell<(u64, u64)>,
+}
+
+struct Padding {
+    encoder: Sequence,
+    audio: Sequence,
+    /// Positions that hold the stored speech, or lie too close to it to stand in for padding.
+    reserved: usize,
+}
+
+/// One window of audio, as the decoder reads it.
+pub struct Encoded {
+    /// The encoder's output, without the stored padding.
+    pub output: Tensor<2>,
+    audio: Sequence,
+    /// Positions that hold sound.
+    sounding: usize,
+}
+
+impl Whisper {
+    /// `progress` is told how many weights have been read, and of how many.
+    pub fn load(
+        files: Files,
+        device: &Device,
+        precision: Precision,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<Self, LoadError> {
+        let config = Config::parse(&files.config)?;
+        let generation = Generation::parse(&files.config, files.generation_config.as_deref())?;
+        let vocabulary = Vocabulary::new(&files.tokenizer, &config, &generation)?;
+        drop(files.tokenizer);
+        let (encoder, decoder) = Weights::load(files.weights, device, precision, progress, |all| {
+            let bare = all.has("encoder.conv1.weight");
+            let model = if bare { all.clone() } else { all.at("model") };
+            let proj_out = (config.tie_word_embeddings == Some(false)).then(|| all.at("proj_out"));
+            let encoder = Encoder::load(model.at("encoder"), &config)?;
+            Ok::<_, LoadError>((encoder, Decoder::load(model.at("decoder"), proj_out, &config)?))
+        })?;
+
+        let pool = |layers, heads, positions: usize| {
+            let shape = HeadShape { heads, width: config.d_model / heads };
+            RefCell::new(PagePool::new(layers, shape, positions.div_ceil(PAGE), device))
+        };
+        // With stored padding, the caches hold that and one window. Without it, no encoder layer
+        // needs its keys once it is done, so they all use one store.
+        let (encoder_stores, windows) =
+            if padding_fits(&config) { (config.encoder_layers, 2) } else { (1, 1) };
+        let audio = windows * config.max_source_positions.next_multiple_of(PAGE);
+        let (layers, heads) = (config.decoder_layers, config.decoder_attention_heads);
+        Ok(Self {
+            encoder_cache: pool(encoder_stores, config.encoder_attention_heads, audio),
+            audio_cache: pool(layers, heads, audio),
+            text_cache: pool(layers, heads, config.max_target_positions),
+            alignment_heads: config.alignment_heads(&generation),
+            mel: LogMel::new(config.num_mel_bins),
+            device: device.clone(),
+            padding: None,
+            passes: Cell::default(),
+            config,
+            vocabulary,
+            encoder,
+            decoder,
+        })
+    }
+
+    /// Computes the padding, unless it is too large. Until then, whole windows are encoded.
+    pub async fn store_padding(&mut self, host: &impl Host) -> Result<(), Halt> {
+        if padding_fits(&self.config) {
+            let speech = stored_speech();
+            let speech = &speech[..speech.len().min(self.window())];
+            let (encoder, Encoded { audio, sounding, .. }) = self.encode_cached(speech, host).await?;
+            self.padding = Some(Padding { encoder, audio, reserved: sounding });
+        }
+        Ok(())
+    }
+
+    pub fn has_stored_padding(&self) -> bool {
+        self.padding.is_some()
+    }
+
+    /// The most samples that the encoder takes at once.
+    pub fn window(&self) -> usize {
+        self.config.max_source_positions * POSITION
+    }
+
+    /// The forward passes since the last call, and the sequences in them.
+    pub fn take_pass_counts(&self) -> (u64, u64) {
+        self.passes.take()
+    }
+
+    /// Encodes at most [`Self::window`] samples.
+    pub async fn encode(&self, samples: &[f32], host: &impl Host) -> Result<Encoded, Halt> {
+        Ok(self.encode_cached(samples, host).await?.1)
+    }
+
+    async fn encode_cached(
+        &self,
+        samples: &[f32],
+        host: &impl Host,
+    ) -> Result<(Sequence, Encoded), Halt> {
+        let (sounding, all) = (samples.len().div_ceil(POSITION), self.config.max_source_positions);
+        let rows = self.padding.as_ref().map_or(all, |padding| {
+            (sounding.max(padding.reserved) + MARGIN).next_multiple_of(PAGE).min(all)
+        });
+        let place = |pool: &RefCell<PagePool>, padding: Option<&Sequence>| {
+            let mut sequence = pool.borrow().sequence();
+            let slots = pool.borrow_mut().extend(&mut sequence, rows);
+            padding.into_iter().for_each(|padding| sequence.continue_with(padding));
+            (sequence, slots)
+        };
+        self.count_pass(1);
+
+        let mel = self.mel.compute(samples, 2 * rows);
+        let mut x = self.encoder.embed(&upload(mel, self.config.num_mel_bins, &self.device));
+        let (cached, slots) = place(&self.encoder_cache, self.padding.as_ref().map(|p| &p.encoder));
+        let pass = Pass { slots, sequences: vec![cached.seen_by(rows)] };
+        for (index, layer) in self.encoder.layers.iter().enumerate() {
+            host.turn().await?;
+            let stores = &mut self.encoder_cache.borrow_mut().layers;
+            let store = index % stores.len();
+            x = layer.forward(&x, &pass, &mut stores[store]);
+        }
+        let output = self.encoder.layer_norm.forward(&x);
+
+        let (audio, slots) = place(&self.audio_cache, self.padding.as_ref().map(|p| &p.audio));
+        let stores = &mut self.audio_cache.borrow_mut().layers;
+        for (layer, store) in self.decoder.layers.iter().zip(stores) {
+            ops::store_kv(store, &layer.project_audio(&output), &slots);
+        }
+        Ok((cached, Encoded { output, audio, sounding }))
+    }
+
+    /// An empty cache for the decoder.
+    pub fn text(&self) -> Sequence {
+        self.text_cache.borrow().sequence()
+    }
+
+    /// The wanted logits of each feed, row after row.
+    pub async fn logits(
+        &self,
+        encoded: &Encoded,
+        feeds: &mut [Feed<'_, Sequence>],
+    ) -> Result<Vec<f32>, Halt> {
+        let (mut wanted, mut end) = (Vec::new(), 0);
+        for feed in feeds.iter() {
+            end += feed.tokens.len() as u32;
+            wanted.extend((end - feed.wanted as u32..end).map(Some));
+        }
+        let (x, _) = self.run_decoder(encoded, feeds);
+        let logits = download(self.decoder.logits(&ops::gather(&x, &wanted, 1))).await?;
+        if !logits[0].is_finite() {
+            return Err(Halt::Device("the model's output is not a number".into()));
+        }
+        Ok(logits)
+    }
+
+    /// For each alignment head, the `[tokens, sounding positions]` scores of its attention.
+    pub(crate) fn alignment_scores(
+        &self,
+        encoded: &Encoded,
+        tokens: Vec<u32>,
+    ) -> impl Iterator<Item = Tensor<2>> {
+        let (rows, cache) = (tokens.len(), &mut self.text());
+        let (_, queries) = self.run_decoder(encoded, &mut [Feed { cache, kept: 0, tokens, wanted: 0 }]);
+        let all = encoded.audio.seen_by(rows);
+        let keys = encoded.sounding;
+        let sounding = Attending { keys, pages: &all.pages[..keys.div_ceil(PAGE)], ..all };
+        self.alignment_heads.iter().map(move |&(layer, head)| {
+            let audio = &self.audio_cache.borrow().layers[layer];
+            ops::attention_scores(&queries[layer], audio, head, sounding)
+        })
+    }
+
+    /// The last layer's output, and every layer's cross-attention queries.
+    fn run_decoder(
+        &self,
+        encoded: &Encoded,
+        feeds: &mut [Feed<Sequence>],
+    ) -> (Tensor<2>, Vec<Tensor<2>>) {
+        self.count_pass(feeds.len());
+        let (mut text, audio) = (self.text_cache.borrow_mut(), self.audio_cache.borrow());
+        let (mut tokens, mut positions, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+        for feed in feeds.iter_mut() {
+            feed.cache.truncate(feed.kept);
+            slots.extend(text.extend(feed.cache, feed.tokens.len()));
+            positions.extend((feed.kept as u32..feed.cache.positions() as u32).map(Some));
+            tokens.extend(&feed.tokens);
+        }
+        let sequences = feeds.iter().map(|feed| feed.cache.seen_by_last(feed.tokens.len()));
+        let pass = Pass { slots, sequences: sequences.collect() };
+        let heard = [encoded.audio.seen_by(tokens.len())];
+
+        let (mut x, mut queries) = (self.decoder.embed(&tokens, &positions), Vec::new());
+        let stores = text.layers.iter_mut().zip(&audio.layers);
+        for (layer, (text, audio)) in self.decoder.layers.iter().zip(stores) {
+            let (output, asked) = layer.forward(&x, (&pass, text), (&heard, audio));
+            x = output;
+            queries.push(asked);
+        }
+        (x, queries)
+    }
+
+    fn count_pass(&self, sequences: usize) {
+        self.passes.update(|(passes, total)| (passes + 1, total + sequences as u64));
+    }
+}
+
+fn padding_fits(config: &Config) -> bool {
+    let layers = (config.encoder_layers + config.decoder_layers) as u64;
+    let floats = 2 * layers * (config.max_source_positions * config.d_model) as u64;
+    floats <= (MAX_PADDING_BYTES / size_of::<f32>()) as u64
+}

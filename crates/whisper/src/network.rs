@@ -1,0 +1,187 @@
+//! The network, under the checkpoint's own names. Every tensor is `[rows, columns]`.
+
+use burn::tensor::Tensor;
+use sotto_formats::FormatError;
+use sotto_kernels::{Attending, KvStore, ops};
+use sotto_nn::{Conv1d, Embedding, LayerNorm, Linear, Pass, Weights};
+use sotto_text::Token;
+
+use crate::config::Config;
+
+type Loaded<T> = Result<T, FormatError>;
+
+const EPSILON: f32 = 1e-5;
+
+pub struct Encoder {
+    conv1: Conv1d,
+    conv2: Conv1d,
+    embed_positions: Tensor<2>,
+    pub layers: Vec<EncoderLayer>,
+    pub layer_norm: LayerNorm,
+}
+
+impl Encoder {
+    pub fn load(weights: Weights, config: &Config) -> Loaded<Self> {
+        let (width, positions) = (config.d_model, config.max_source_positions);
+        let layer = |index| {
+            let weights = weights.at("layers").at(index);
+            Ok(EncoderLayer {
+                self_attn: SelfAttention::load(&weights, width)?,
+                mlp: Mlp::load(&weights, width, config.encoder_ffn_dim)?,
+            })
+        };
+        Ok(Self {
+            conv1: Conv1d::load(weights.at("conv1").exact(), config.num_mel_bins, width, 1)?,
+            conv2: Conv1d::load(weights.at("conv2"), width, width, 2)?,
+            embed_positions: weights.table("embed_positions.weight", positions, width)?,
+            layers: (0..config.encoder_layers).map(layer).collect::<Loaded<_>>()?,
+            layer_norm: LayerNorm::load(weights.at("layer_norm"), width, EPSILON)?,
+        })
+    }
+
+    /// From `[2 * positions, mel bins]` to the first layer's input.
+    pub fn embed(&self, mel: &Tensor<2>) -> Tensor<2> {
+        let positions: Vec<_> = (0..mel.dims()[0] as u32 / 2).map(Some).collect();
+        let positions = ops::gather(&self.embed_positions, &positions, 1);
+        self.conv2.forward_gelu(&self.conv1.forward_gelu(mel, None), Some(&positions))
+    }
+}
+
+pub struct EncoderLayer {
+    self_attn: SelfAttention,
+    mlp: Mlp,
+}
+
+impl EncoderLayer {
+    pub fn forward(&self, x: &Tensor<2>, pass: &Pass, cache: &mut KvStore) -> Tensor<2> {
+        self.mlp.forward(&self.self_attn.forward(x, pass, cache))
+    }
+}
+
+pub struct Decoder {
+    embed_tokens: Embedding,
+    embed_positions: Tensor<2>,
+    pub layers: Vec<DecoderLayer>,
+    layer_norm: LayerNorm,
+    proj_out: Embedding,
+}
+
+impl Decoder {
+    /// `proj_out` is the output projection, unless that is the embedding.
+    pub fn load(weights: Weights, proj_out: Option<Weights>, config: &Config) -> Loaded<Self> {
+        let (width, positions) = (config.d_model, config.max_target_positions);
+        let layer = |index| {
+            let weights = weights.at("layers").at(index);
+            Ok(DecoderLayer {
+                self_attn: SelfAttention::load(&weights, width)?,
+                encoder_attn: CrossAttention::load(&weights, width)?,
+                mlp: Mlp::load(&weights, width, config.decoder_ffn_dim)?,
+            })
+        };
+        let embedding = |weights| Embedding::load(weights, config.vocab_size, width);
+        let embed_tokens = embedding(weights.at("embed_tokens"))?;
+        Ok(Self {
+            proj_out: proj_out.map_or_else(|| Ok(embed_tokens.clone()), embedding)?,
+            embed_tokens,
+            embed_positions: weights.table("embed_positions.weight", positions, width)?,
+            layers: (0..config.decoder_layers).map(layer).collect::<Loaded<_>>()?,
+            layer_norm: LayerNorm::load(weights.at("layer_norm"), width, EPSILON)?,
+        })
+    }
+
+    pub fn embed(&self, tokens: &[Token], positions: &[Option<u32>]) -> Tensor<2> {
+        self.embed_tokens.forward(tokens, ops::gather(&self.embed_positions, positions, 1))
+    }
+
+    pub fn logits(&self, x: &Tensor<2>) -> Tensor<2> {
+        self.proj_out.logits(&self.layer_norm.forward(x))
+    }
+}
+
+pub struct DecoderLayer {
+    self_attn: SelfAttention,
+    encoder_attn: CrossAttention,
+    mlp: Mlp,
+}
+
+impl DecoderLayer {
+    /// The keys and values that this layer reads the encoder's output through.
+    pub fn project_audio(&self, encoded: &Tensor<2>) -> Tensor<2> {
+        self.encoder_attn.kv_proj.forward(encoded)
+    }
+
+    /// The layer's output, and the queries that it put to the audio.
+    pub fn forward(
+        &self,
+        x: &Tensor<2>,
+        (pass, cache): (&Pass, &mut KvStore),
+        (heard, audio): (&[Attending], &KvStore),
+    ) -> (Tensor<2>, Tensor<2>) {
+        let x = self.self_attn.forward(x, pass, cache);
+        let CrossAttention { layer_norm, q_proj, out_proj, .. } = &self.encoder_attn;
+        let queries = q_proj.forward(&layer_norm.forward(&x));
+        let x = out_proj.add_to(&x, &ops::attention(&queries, audio, heard));
+        (self.mlp.forward(&x), queries)
+    }
+}
+
+struct SelfAttention {
+    layer_norm: LayerNorm,
+    qkv_proj: Linear,
+    out_proj: Linear,
+}
+
+impl SelfAttention {
+    fn load(layer: &Weights, width: usize) -> Loaded<Self> {
+        let part = |name| layer.at("self_attn").at(name);
+        Ok(Self {
+            layer_norm: LayerNorm::load(layer.at("self_attn_layer_norm"), width, EPSILON)?,
+            qkv_proj: Linear::merged(&["q_proj", "k_proj", "v_proj"].map(part), width, width)?,
+            out_proj: Linear::load(part("out_proj"), width, width)?,
+        })
+    }
+
+    fn forward(&self, x: &Tensor<2>, pass: &Pass, cache: &mut KvStore) -> Tensor<2> {
+        let qkv = self.qkv_proj.forward(&self.layer_norm.forward(x));
+        self.out_proj.add_to(x, &pass.attend(&qkv, cache))
+    }
+}
+
+struct CrossAttention {
+    layer_norm: LayerNorm,
+    q_proj: Linear,
+    kv_proj: Linear,
+    out_proj: Linear,
+}
+
+impl CrossAttention {
+    fn load(layer: &Weights, width: usize) -> Loaded<Self> {
+        let part = |name| layer.at("encoder_attn").at(name);
+        Ok(Self {
+            layer_norm: LayerNorm::load(layer.at("encoder_attn_layer_norm"), width, EPSILON)?,
+            q_proj: Linear::load(part("q_proj"), width, width)?,
+            kv_proj: Linear::merged(&["k_proj", "v_proj"].map(part), width, width)?,
+            out_proj: Linear::load(part("out_proj"), width, width)?,
+        })
+    }
+}
+
+struct Mlp {
+    final_layer_norm: LayerNorm,
+    fc1: Linear,
+    fc2: Linear,
+}
+
+impl Mlp {
+    fn load(layer: &Weights, width: usize, hidden: usize) -> Loaded<Self> {
+        Ok(Self {
+            final_layer_norm: LayerNorm::load(layer.at("final_layer_norm"), width, EPSILON)?,
+            fc1: Linear::load(layer.at("fc1"), width, hidden)?,
+            fc2: Linear::load(layer.at("fc2"), hidden, width)?,
+        })
+    }
+
+    fn forward(&self, x: &Tensor<2>) -> Tensor<2> {
+        self.fc2.add_to(x, &self.fc1.forward_gelu(&self.final_layer_norm.forward(x)))
+    }
+}

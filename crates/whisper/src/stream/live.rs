@@ -1,0 +1,293 @@
+//! Live speech: a window that slides along each utterance, heard again as it grows.
+
+use std::ops::Range;
+
+use super::commit::{Words, tokens};
+use super::pauses::{Utterance, Utterances};
+use super::{Event, Segment, Stream, StreamOptions, Tape, code, ms, text_of, time_of};
+use crate::{Effort, Heard, Language, Spoken, Window, Word};
+
+/// Audio kept before the voice, for a soft first syllable.
+const PRE_ROLL: i64 = ms(400);
+/// Audio kept after the voice. The final pass starts this far into a pause.
+const TAIL: i64 = ms(128);
+/// A pause this long will probably end the utterance, so a partial gives way to the final pass.
+const LIKELY_END: i64 = ms(256);
+/// New audio between partials.
+const PARTIAL_STEP: i64 = ms(224);
+/// The language is not known, so nothing is committed, until a window is this long.
+const FIRST_COMMIT: i64 = ms(2000);
+/// A window that reaches this length slides forward, to keep the cost of a pass level.
+const SLIDE_AT: i64 = ms(8000);
+/// The audio that a window keeps when it slides.
+const KEPT: i64 = ms(4000);
+/// A pause is held in memory until its utterance ends, so one of ten minutes always ends it.
+const LONGEST_PAUSE_MS: f64 = 600_000.0;
+/// The longest window, for catching up.
+const LONGEST: i64 = ms(15_000);
+/// An utterance that starts within this of the last is heard after that one's last words.
+const CARRY_GAP: i64 = ms(1000);
+const CARRIED: i64 = ms(2500);
+/// An update that has this much stable speech is made final: at a sentence's end, or anywhere.
+const RELEASE_AT: [i64; 2] = [ms(20_000), ms(30_000)];
+/// Voice after the forced words that should have given text: in a final pass, and in a partial.
+const STALLED: [i64; 2] = [ms(500), ms(1200)];
+
+#[derive(Clone)]
+struct Pass {
+    range: Range<i64>,
+    /// It reaches the pause, so it is the final pass if the pause lasts.
+    conclusive: bool,
+}
+
+pub struct Live {
+    tape: Tape,
+    options: StreamOptions,
+    longest: i64,
+    utterances: Utterances,
+    /// Where the last utterance's voice ended, while its words can still be carried.
+    carried: Option<i64>,
+    /// The last flush. Nothing is carried over it.
+    flushed: i64,
+    /// The window starts no earlier than this.
+    from: i64,
+    words: Words,
+    requested: Option<Pass>,
+    /// The last pass over the current utterance.
+    heard: Option<Pass>,
+    id: u32,
+    /// Whether an update with this id has gone out.
+    announced: bool,
+    language: Option<Language>,
+    events: Vec<Event>,
+}
+
+impl Live {
+    /// `window` is the most samples that the model takes.
+    pub fn new(tape: Tape, window: usize, options: StreamOptions) -> Self {
+        Self {
+            tape,
+            options,
+            longest: LONGEST.min(window as i64),
+            utterances: Utterances::new(ms(options.end_silence_ms.min(LONGEST_PAUSE_MS) as i64)),
+            carried: None,
+            flushed: 0,
+            from: 0,
+            words: Words::default(),
+            requested: None,
+            heard: None,
+            id: 0,
+            announced: false,
+            language: None,
+            events: Vec::new(),
+        }
+    }
+
+    /// The pass that would take in the most of the current utterance.
+    fn fullest_pass(&self) -> Option<Pass> {
+        let Utterance { voice, closed } = self.utterances.waiting.front()?;
+        let pause = (voice.end + TAIL).min(closed.unwrap_or(i64::MAX)).max(self.from);
+        let end = pause.min(self.tape.end()).min(self.from + self.longest);
+        Some(Pass { range: self.from..end, conclusive: end == pause })
+    }
+
+    fn plan(&self) -> Option<Pass> {
+        let (pass, voice) = (self.fullest_pass()?, &self.utterances.waiting.front()?.voice);
+        let heard = self.heard.as_ref().map_or(voice.start, |heard| heard.range.end);
+        let is_full = pass.range.end - pass.range.start == self.longest;
+        let is_due = if pass.conclusive {
+            !self.is_concluded()
+        } else {
+            is_full || pass.range.end - heard >= PARTIAL_STEP
+        };
+        is_due.then_some(pass)
+    }
+
+    /// Whether the last pass is the one that a final update needs.
+    fn is_concluded(&self) -> bool {
+        let passes = self.heard.as_ref().zip(self.fullest_pass());
+        passes.is_some_and(|(heard, fullest)| heard.conclusive && heard.range.end == fullest.range.end)
+    }
+
+    /// Ends the utterances that are over, and lets go of the audio that no window will need.
+    fn settle(&mut self) {
+        if let Some(Utterance { voice, closed: Some(_) }) = self.utterances.waiting.front().cloned()
+            && self.is_concluded()
+        {
+            self.words.commit(self.words.tentative().len());
+            self.emit(true);
+            self.slide(voice.end - CARRIED, voice.end + TAIL);
+            self.utterances.waiting.pop_front();
+            self.carried = Some(voice.end);
+            let end = self.heard.take().map_or(voice.end, |heard| heard.range.end);
+            if self.words.forced().is_empty() {
+                self.restart(end);
+            }
+        }
+        if self.heard.is_none() && self.requested.is_none() {
+            let next = self.utterances.waiting.front();
+            let start = next.map_or(self.tape.settled(), |next| next.voice.start);
+            let is_parted = |end| start - end > CARRY_GAP || (end..=start).contains(&self.flushed);
+            if self.carried.is_none_or(is_parted) {
+                let flushed = if self.flushed <= start { self.flushed } else { 0 };
+                let ended = self.carried.map_or(0, |end| (end + TAIL).min(start));
+                self.restart((start - PRE_ROLL).max(flushed).max(ended));
+            }
+        }
+        self.tape.forget_before(self.from);
+    }
+
+    /// Starts the window at `time`, with no words before it.
+    fn restart(&mut self, time: i64) {
+        self.from = self.from.max(time);
+        self.words.slide(i64::MAX);
+        self.carried = None;
+    }
+
+    /// Starts the window at the committed word that holds `time`, or the last one before it.
+    /// The window has reached `end`.
+    fn slide(&mut self, time: i64, end: i64) {
+        let forced = self.words.forced();
+        let first = forced.iter().position(|word| word.time.end > time);
+        // Cut where the word before it ended, which keeps the pause between them.
+        let before = first.unwrap_or(forced.len().saturating_sub(1)).checked_sub(1);
+        let cut = before.map_or(self.from, |before| forced[before].time.end);
+        // Sound with no words in it is let go of too, only later.
+        self.from = self.from.max(cut).max(end - self.longest * 2 / 3);
+        self.words.slide(self.from);
+    }
+
+    /// Whether the model has stopped at the forced words though the speech goes on.
+    fn is_stalled(&self, pass: &Pass) -> bool {
+        let Some(last) = self.words.forced().last() else { return false };
+        let after = self.carried.map_or(last.time.end, |end| end.max(last.time.end));
+        let is_new = self.carried.is_some() && self.words.stable().is_empty();
+        let enough = if !pass.conclusive { STALLED[1] } else { STALLED[0] * i64::from(!is_new) };
+        self.tape.voiced_length(after..pass.range.end) > enough
+    }
+
+    /// Commits `count` more words, and ends the update among them if it has grown long.
+    fn commit(&mut self, count: usize) {
+        for _ in 0..count {
+            self.words.commit(1);
+            let stable = self.words.stable();
+            let length = time_of(stable).map_or(0, |time| time.end - time.start);
+            let ends_sentence = |word: &Word| word.text.ends_with(['.', '?', '!', '。', '？', '！']);
+            if length >= RELEASE_AT[usize::from(!stable.last().is_some_and(ends_sentence))] {
+                self.emit(true);
+            }
+        }
+    }
+
+    fn emit(&mut self, is_final: bool) {
+        let words = if is_final { self.words.stable() } else { self.words.shown() };
+        if words.is_empty() && !is_final && !self.announced {
+            return;
+        }
+        let voice = self.utterances.waiting.front().map_or(0..0, |current| current.voice.clone());
+        let spoken = self.words.committed_until().unwrap_or(0);
+        let time = time_of(words).unwrap_or(voice.start.max(spoken)..voice.end.max(spoken));
+        self.events.push(Event::Update {
+            id: self.id,
+            segment: Segment::new(words, time, self.options.word_timestamps),
+            stable: text_of(self.words.stable()),
+            is_final,
+            language: code(self.language),
+        });
+        self.announced = !is_final;
+        if is_final {
+            self.id += 1;
+            self.words.release();
+        }
+    }
+}
+
+impl Stream for Live {
+    fn push(&mut self, samples: &[f32]) {
+        self.tape.push(samples, |burst| {
+            if self.utterances.hear(burst) {
+                self.events.push(Event::SpeechStart);
+            }
+        });
+        self.utterances.silent_until(self.tape.settled());
+        self.settle();
+    }
+
+    fn flush(&mut self) {
+        self.tape.split();
+        self.flushed = self.tape.end();
+        self.utterances.close(self.flushed);
+        self.settle();
+    }
+
+    fn has_work(&self) -> bool {
+        self.plan().is_some()
+    }
+
+    fn request(&mut self) -> Option<Window> {
+        self.requested = self.plan();
+        let pass = self.requested.as_ref()?;
+        let is_settled = !self.words.stable().is_empty();
+        let is_last_chance = pass.conclusive || pass.range.end - pass.range.start == self.longest;
+        Some(Window {
+            samples: self.tape.samples(&pass.range),
+            language: match self.language {
+                Some(language) if is_settled => Spoken::Certain(language),
+                language => language.map_or(Spoken::Unknown, Spoken::Likely),
+            },
+            forced: tokens(self.words.forced()),
+            draft: tokens(self.words.tentative()),
+            timestamps: false,
+            align: true,
+            effort: if is_last_chance { Effort::Prompt } else { Effort::Partial },
+        })
+    }
+
+    fn is_wanted(&self) -> bool {
+        let (Some(requested), Some(fullest), Some(utterance)) =
+            (&self.requested, self.fullest_pass(), self.utterances.waiting.front())
+        else {
+            return false;
+        };
+        let is_ending = !requested.conclusive && self.tape.settled() - utterance.voice.end >= LIKELY_END;
+        let is_overtaken = fullest.conclusive && (utterance.closed.is_some() || is_ending);
+        !is_overtaken || requested.range.end == fullest.range.end
+    }
+
+    fn accept(&mut self, heard: Heard) {
+        let Some(mut pass) = self.requested.take() else { return };
+        let Range { start, end } = pass.range;
+        let mut words: Vec<_> = heard.phrases.into_iter().flat_map(|phrase| phrase.words).collect();
+        let spoken = self.words.committed_until().unwrap_or(0).max(self.carried.unwrap_or(0));
+        self.tape.place(&mut words, &pass.range, spoken.min(end));
+
+        if words.is_empty() && self.is_stalled(&pass) {
+            self.restart(spoken);
+            pass.conclusive = false;
+        } else {
+            let ripe = self.words.revise(words, end);
+            let may_commit = end - start >= FIRST_COMMIT.min(self.longest);
+            if !self.words.tentative().is_empty() && (pass.conclusive || (may_commit && ripe > 0)) {
+                self.language = heard.language;
+            }
+            self.commit(if may_commit { ripe } else { 0 });
+            if end - start >= SLIDE_AT.min(self.longest) {
+                self.slide(end - KEPT, end);
+            }
+        }
+        self.heard = Some(pass);
+        let is_closed = self.utterances.waiting.front().is_some_and(|current| current.closed.is_some());
+        if !(is_closed && self.is_concluded()) {
+            self.emit(false);
+        }
+        self.settle();
+    }
+
+    fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    fn held(&self) -> usize {
+        self.tape.held().count()
+    }
+}

@@ -1,0 +1,143 @@
+//! Audio of any length, heard one window at a time. Times are samples since the stream began.
+
+mod commit;
+mod live;
+mod pauses;
+mod recording;
+mod tape;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use sotto_audio::SAMPLE_RATE;
+
+pub use self::live::Live;
+pub use self::recording::Recording;
+pub use self::tape::Tape;
+use crate::window::has_letters;
+use crate::{Heard, Language, Window, Word};
+
+const fn ms(milliseconds: i64) -> i64 {
+    milliseconds * SAMPLE_RATE as i64 / 1000
+}
+
+fn seconds(samples: i64) -> f64 {
+    (samples as f64 * 1000.0 / SAMPLE_RATE as f64).floor() / 1000.0
+}
+
+pub trait Stream {
+    /// Adds mono samples at 16 kHz. This may happen while a window is being heard.
+    fn push(&mut self, samples: &[f32]);
+
+    /// Asks for everything so far to be final. A recording takes no audio after this.
+    fn flush(&mut self);
+
+    /// Whether there is a window to hear.
+    fn has_work(&self) -> bool;
+
+    /// The window to hear next. An earlier one that got no answer is forgotten.
+    fn request(&mut self) -> Option<Window>;
+
+    /// Whether the requested window is still worth finishing.
+    fn is_wanted(&self) -> bool {
+        true
+    }
+
+    /// Takes the answer to the last request.
+    fn accept(&mut self, heard: Heard);
+
+    fn take_events(&mut self) -> Vec<Event>;
+
+    /// The samples that are held in memory.
+    fn held(&self) -> usize;
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StreamOptions {
+    pub word_timestamps: bool,
+    pub vad: bool,
+    pub end_silence_ms: f64,
+}
+
+impl Default for StreamOptions {
+    fn default() -> Self {
+        Self { word_timestamps: false, vad: true, end_silence_ms: 400.0 }
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Event {
+    SpeechStart,
+    /// A recording has been transcribed up to here.
+    Progress {
+        seconds: f64,
+    },
+    Segment {
+        segment: Segment,
+        language: Option<&'static str>,
+    },
+    Update {
+        id: u32,
+        segment: Segment,
+        stable: String,
+        is_final: bool,
+        language: Option<&'static str>,
+    },
+}
+
+/// Times are in seconds.
+#[derive(Debug, Serialize)]
+pub struct Segment {
+    pub text: String,
+    pub start: f64,
+    pub end: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub words: Option<Vec<TimedWord>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TimedWord {
+    pub text: String,
+    pub start: f64,
+    pub end: f64,
+    pub probability: f32,
+}
+
+impl Segment {
+    fn new(words: &[Word], time: Range<i64>, with_words: bool) -> Self {
+        let words = from_first_letter(words);
+        let timed = words.chunk_by(|_, next| next.continues).map(|parts| TimedWord {
+            text: text_of(parts),
+            start: seconds(parts[0].time.start),
+            end: seconds(parts[parts.len() - 1].time.end),
+            probability: parts[0].probability,
+        });
+        Self {
+            text: text_of(words),
+            start: seconds(time.start),
+            end: seconds(time.end),
+            words: with_words.then(|| timed.collect()),
+        }
+    }
+}
+
+/// Without the punctuation that belongs to the text before.
+fn from_first_letter(words: &[Word]) -> &[Word] {
+    &words[words.iter().position(|word| has_letters(&word.text)).unwrap_or(words.len())..]
+}
+
+fn text_of(words: &[Word]) -> String {
+    let words = from_first_letter(words).iter();
+    words.map(|word| word.text.as_str()).collect::<String>().trim().into()
+}
+
+/// From the first word's start to the last one's end.
+fn time_of(words: &[Word]) -> Option<Range<i64>> {
+    Some(words.first()?.time.start..words.last()?.time.end)
+}
+
+fn code(language: Option<Language>) -> Option<&'static str> {
+    language.map(|language| language.code)
+}

@@ -1,0 +1,269 @@
+//! One call's settings, and the way from a window's samples to its phrases.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+use sotto_audio::{SAMPLE_RATE, levelled};
+use sotto_nn::{Decoded, Decoder, Feed, Halt, Host, Sequence, Strategy, decode, download, select};
+use sotto_text::Token;
+
+use super::align::Alignment;
+use super::rules::WindowRules;
+use super::{Effort, Ending, Heard, Phrase, Spoken, Window, Word, words};
+use crate::model::{POSITION, stored_speech};
+use crate::{Encoded, Language, OptionError, Whisper};
+
+/// The head start of the language that was just spoken, in nats.
+const LIKELY_LANGUAGE: f32 = 4.0;
+/// A text with a lower mean log-probability is unlikely.
+const UNLIKELY: f32 = -1.0;
+/// An unlikely text is dropped when the model puts the chance of no speech above this.
+const NO_SPEECH: f32 = 0.6;
+const TEMPERATURES: [f32; 5] = [0.2, 0.4, 0.6, 0.8, 1.0];
+/// The most tokens for some seconds of audio. A script with no tokens of its own takes three a letter.
+const MOST_TOKENS: fn(f32) -> usize = |seconds| 24 + (40.0 * seconds) as usize;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    #[default]
+    Transcribe,
+    Translate,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SpeechOptions {
+    pub language: Option<String>,
+    pub task: Task,
+    pub prompt: String,
+    /// Greedy below 2.
+    pub beam_size: usize,
+}
+
+pub struct Recogniser {
+    model: Rc<Whisper>,
+    language: Option<Language>,
+    task: Task,
+    /// What comes before the start token.
+    prompt: Vec<Token>,
+    beam_size: usize,
+}
+
+/// The decoder, listening to one window.
+struct Listener<'a, H> {
+    model: &'a Whisper,
+    encoded: Encoded,
+    host: &'a H,
+}
+
+impl<H: Host> Decoder for Listener<'_, H> {
+    type Cache = Sequence;
+
+    async fn forward(&self, feeds: &mut [Feed<'_, Sequence>]) -> Result<Vec<f32>, Halt> {
+        self.host.turn().await?;
+        self.model.logits(&self.encoded, feeds).await
+    }
+}
+
+impl Recogniser {
+    pub fn new(model: Rc<Whisper>, options: &SpeechOptions) -> Result<Self, OptionError> {
+        let vocabulary = &model.vocabulary;
+        let english_only = vocabulary.languages.is_empty();
+        let typed = options.language.as_deref().map(str::trim);
+        let typed = typed.filter(|typed| !typed.is_empty() && !typed.eq_ignore_ascii_case("auto"));
+        let parse = |typed| Language::parse(typed).ok_or(OptionError::UnknownLanguage(typed.into()));
+        let language = typed.map(parse).transpose()?.or(english_only.then_some(Language::ENGLISH));
+        if let Some(language) = language
+            && language != Language::ENGLISH
+            && vocabulary.language(language).is_none()
+        {
+            return Err(OptionError::MissingLanguage(language.name));
+        }
+        if english_only && options.task == Task::Translate {
+            return Err(OptionError::CannotTranslate);
+        }
+
+        // The prompt's end may fill half of the decoder's positions.
+        let text: String = options.prompt.split_whitespace().flat_map(|word| [" ", word]).collect();
+        let mut prompt = vocabulary.tokenizer.encode(&text)?;
+        prompt.retain(|&token| vocabulary.is_text(token));
+        if !prompt.is_empty() {
+            let dropped = prompt.len().saturating_sub(model.config.max_target_positions / 2 - 1);
+            prompt.splice(..dropped, [vocabulary.previous]);
+        }
+        Ok(Self { model, language, task: options.task, prompt, beam_size: options.beam_size })
+    }
+
+    /// The language that was asked for, or the model's only one.
+    pub fn language(&self) -> Option<Language> {
+        self.language
+    }
+
+    /// Runs every kernel, so that the first real call finds them compiled.
+    pub async fn warm_up(model: &Rc<Whisper>, host: &impl Host) -> Result<(), Halt> {
+        let recogniser = Self::new(model.clone(), &SpeechOptions::default());
+        let mut samples = stored_speech();
+        samples.truncate(model.window());
+        let window = Window { samples, timestamps: true, align: true, ..Window::default() };
+        recogniser.expect("the defaults suit every model").hear(&window, host).await.map(drop)
+    }
+
+    pub async fn hear(&self, window: &Window, host: &impl Host) -> Result<Heard, Halt> {
+        let Some(samples) = levelled(&window.samples) else { return Ok(Heard::default()) };
+        let (model, vocabulary) = (&*self.model, &self.model.vocabulary);
+        let listener = Listener { model, encoded: model.encode(&samples, host).await?, host };
+
+        let mut cache = model.text();
+        let start = Feed { cache: &mut cache, kept: 0, tokens: vec![vocabulary.start], wanted: 1 };
+        let logits = listener.forward(&mut [start]).await?;
+        let language = self.choose_language(window.language, &logits);
+        let no_speech = (logits[vocabulary.no_speech as usize] - select::log_sum_exp(&logits)).exp();
+
+        let timestamps = window.timestamps && (vocabulary.first_timestamp() as usize) < vocabulary.size;
+        let opening = self.opening(language, timestamps);
+        // The prompt gives way when the forced text would leave no room to go on.
+        let positions = model.config.max_target_positions;
+        let crowded = self.prompt.len() + window.forced.len() > positions * 3 / 4;
+        let prompt = if crowded { &[] } else { &self.prompt[..] };
+        let prefix = [prompt, &opening, &window.forced].concat();
+        // Aligning takes two more positions: one in place of timestamps, and one for the end.
+        let room = positions.saturating_sub(prefix.len() + 2);
+        if room == 0 {
+            return Ok(Heard { ending: Ending::Truncated, ..Heard::default() });
+        }
+        let seconds = samples.len() as f32 / SAMPLE_RATE as f32;
+        let (forced, limit) = (window.forced.len(), room.min(MOST_TOKENS(seconds)));
+        let rules = WindowRules { vocabulary, timestamps, forced, limit, seconds };
+        let cached = usize::from(prompt.is_empty() && prefix.len() > 1);
+        let search = |strategy| decode(&listener, (cache.clone(), cached), &prefix, &rules, strategy);
+
+        let mut best = search(match self.beam_size {
+            0 | 1 => Strategy::Greedy { draft: &window.draft[..window.draft.len().min(limit)] },
+            width => Strategy::Beam { width },
+        })
+        .await?;
+        let looped = |decoded: &Decoded| rules.text_before_loop(&decoded.tokens).is_some();
+        let unlikely = |decoded: &Decoded| decoded.mean_log_probability() < UNLIKELY;
+        #[cfg(not(target_arch = "wasm32"))]
+        if std::env::var("TRACE").is_ok() { eprintln!("TRACE {seconds:.1}s ns={no_speech:.3} lp={:.2} lang={} {:.2} n={} loop={} {:?}", best.mean_log_probability(), language.code, (logits[vocabulary.language(language).unwrap_or(0) as usize] - select::log_sum_exp(&logits)).exp(), best.tokens.len(), looped(&best), sotto_text::whole_characters(&best.tokens.iter().flat_map(|&t| vocabulary.tokenizer.bytes(t)).collect::<Vec<_>>())); }
+        if forced == 0 && no_speech > NO_SPEECH && (unlikely(&best) || looped(&best)) {
+            return Ok(Heard::default());
+        }
+        for (seed, temperature) in (0..).zip(TEMPERATURES) {
+            match window.effort {
+                Effort::Prompt | Effort::Thorough if looped(&best) => {}
+                Effort::Thorough if unlikely(&best) => {}
+                _ => break,
+            }
+            let random = fastrand::Rng::with_seed(seed);
+            let other = search(Strategy::Sample { temperature, random }).await?;
+            let merit = |decoded| (!looped(decoded), decoded.mean_log_probability());
+            if merit(&other) > merit(&best) {
+                best = other;
+            }
+        }
+
+        let ending = self.trim(&mut best, &rules);
+        let mut starts = Vec::new();
+        if window.align && best.tokens.iter().any(|&token| vocabulary.is_text(token)) {
+            starts = self.align(&listener, language, window, &best.tokens).await?;
+        }
+        let phrases = self.phrases(&best, &starts, samples.len() as i64);
+        Ok(Heard { language: Some(language), phrases, ending })
+    }
+
+    fn choose_language(&self, spoken: Spoken, logits: &[f32]) -> Language {
+        let score = |&(language, token): &(Language, Token)| {
+            let likely = spoken == Spoken::Likely(language);
+            logits[token as usize] + if likely { LIKELY_LANGUAGE } else { 0.0 }
+        };
+        match (self.language, spoken) {
+            (Some(language), _) | (None, Spoken::Certain(language)) => language,
+            _ => (self.model.vocabulary.languages.iter())
+                .max_by(|a, b| score(a).total_cmp(&score(b)))
+                .map_or(Language::ENGLISH, |&(language, _)| language),
+        }
+    }
+
+    /// The tokens that tell the decoder what to do.
+    fn opening(&self, language: Language, timestamps: bool) -> Vec<Token> {
+        let vocabulary = &self.model.vocabulary;
+        let task = match self.task {
+            Task::Transcribe => vocabulary.transcribe,
+            Task::Translate => vocabulary.translate,
+        };
+        let mut tokens = vec![vocabulary.start];
+        tokens.extend(vocabulary.language(language).into_iter().flat_map(|token| [token, task]));
+        tokens.extend((!timestamps).then_some(vocabulary.no_timestamps));
+        tokens
+    }
+
+    /// Removes the repeats of a loop, and says how the decoding ended.
+    fn trim(&self, decoded: &mut Decoded, rules: &WindowRules) -> Ending {
+        let (vocabulary, tokens) = (&self.model.vocabulary, &mut decoded.tokens);
+        if let Some(kept) = rules.text_before_loop(tokens) {
+            let mut text = (0..tokens.len()).filter(|&index| vocabulary.is_text(tokens[index]));
+            let first_repeat = text.nth(kept).unwrap_or(tokens.len());
+            tokens.truncate(first_repeat);
+            Ending::Looped
+        } else if tokens.last() == Some(&vocabulary.end) {
+            Ending::Complete
+        } else {
+            Ending::Truncated
+        }
+    }
+
+    /// The sample at which each text token of `chosen` starts, then the one where the last ends.
+    async fn align(
+        &self,
+        listener: &Listener<'_, impl Host>,
+        language: Language,
+        window: &Window,
+        chosen: &[Token],
+    ) -> Result<Vec<i64>, Halt> {
+        let vocabulary = &self.model.vocabulary;
+        let mut tokens = self.opening(language, false);
+        // A row attends to the token that it predicts, which is the one after it.
+        let first = tokens.len() - 1;
+        tokens.extend(window.forced.iter().chain(chosen).filter(|&&t| vocabulary.is_text(t)));
+        let mut alignment = Alignment::new(tokens.len() - first, window.samples.len().div_ceil(POSITION));
+        tokens.push(vocabulary.end);
+        for scores in self.model.alignment_scores(&listener.encoded, tokens) {
+            listener.host.turn().await?;
+            alignment.add(download(scores).await?, first);
+        }
+        let starts = alignment.starts().into_iter().skip(window.forced.len());
+        Ok(starts.map(|position| (position * POSITION) as i64).collect())
+    }
+
+    /// Splits the tokens at their timestamps. `starts` is from [`Self::align`], or empty.
+    fn phrases(&self, decoded: &Decoded, starts: &[i64], length: i64) -> Vec<Phrase> {
+        let (vocabulary, tokens) = (&self.model.vocabulary, &decoded.tokens);
+        let time_at = |index: usize| Some((vocabulary.timestamp(*tokens.get(index)?)? * POSITION) as i64);
+        let (mut phrases, mut at, mut text_before) = (Vec::new(), 0, 0);
+        for run in tokens.chunk_by(|&a, &b| vocabulary.is_text(a) == vocabulary.is_text(b)) {
+            if vocabulary.is_text(run[0]) {
+                let start_of = |index| starts.get(text_before + index).copied().unwrap_or(0);
+                let grouped = words::group(run.iter().map(|&token| vocabulary.tokenizer.bytes(token)));
+                let words = grouped.into_iter().map(|word| {
+                    let chances = decoded.log_probabilities[at..][word.tokens.clone()].iter();
+                    Word {
+                        time: start_of(word.tokens.start)..start_of(word.spoken_end),
+                        probability: chances.map(|p| p.exp()).sum::<f32>() / word.tokens.len() as f32,
+                        tokens: run[word.tokens].to_vec(),
+                        text: word.text,
+                        continues: word.continues,
+                    }
+                });
+                let (start, end) = (at.checked_sub(1).and_then(time_at), time_at(at + run.len()));
+                let time = start.unwrap_or(0).min(length)..end.unwrap_or(length).min(length);
+                phrases.push(Phrase { words: words.collect(), time, closed: end.is_some() });
+                text_before += run.len();
+            }
+            at += run.len();
+        }
+        phrases.retain(|phrase| phrase.words.iter().any(|word| words::has_letters(&word.text)));
+        phrases
+    }
+}
