@@ -30,3 +30,11 @@ export class SottoError extends Error {
     this.code = code;
   }
 }
+
+/** One of the package's own files did not load. */
+export function missingAsset(url: string, cause?: unknown): SottoError {
+  const advice =
+    "Check the connection, that all of the package's files are served, and that the page's " +
+    "Content Security Policy allows them.";
+  return new SottoError("network", `${url.slice(0, 300)} did not load. ${advice}`, { cause });
+}

@@ -23,6 +23,12 @@ pub struct SpeechModel {
 
 #[wasm_bindgen]
 impl SpeechModel {
+    /// Refuses a model by its `config.json`, before its weights are fetched.
+    #[wasm_bindgen(js_name = checkConfig)]
+    pub fn check_config(config: &str) -> Result<(), Coded> {
+        Ok(Whisper::check_config(config)?)
+    }
+
     /// Loads a checkpoint and warms it up. `on_progress` takes a phase, how far it is and its size.
     pub async fn load(
         config: String,

@@ -73,6 +73,11 @@ pub struct Encoded {
 }
 
 impl Whisper {
+    /// Fails if no model can be loaded with this `config.json`.
+    pub fn check_config(json: &str) -> Result<(), LoadError> {
+        Config::parse(json).map(drop)
+    }
+
     /// `progress` is told how many weights have been read, and of how many.
     pub fn load(
         files: Files,

@@ -1,0 +1,78 @@
+/** The page's end of a model's worker. */
+
+import { missingAsset, SottoError } from "./errors.js";
+import type { Calls, Cancel, Failure, Kind } from "./protocol.js";
+
+export interface Handlers<K extends Kind> {
+  reply(reply: Calls[K]["reply"]): void;
+  fail(error: unknown): void;
+  /** Aborting it ends the call, and no handler is called after that. */
+  over: AbortSignal;
+}
+
+export type Send<K extends Kind> = (command: Calls[K]["command"], moved?: Transferable[]) => void;
+
+type Done<K extends Kind> = Extract<Calls[K]["reply"], { type: "done" }>;
+
+export class Bridge {
+  readonly #worker: Worker;
+  readonly #closed = new AbortController();
+
+  constructor(url: string) {
+    // A worker's own script must come from the page's origin, though it may import from another.
+    const starter = new Blob([`import ${JSON.stringify(url)};`], { type: "text/javascript" });
+    const script = new URL(url).origin === location.origin ? url : URL.createObjectURL(starter);
+    this.#worker = new Worker(script, { type: "module", name: "sotto" });
+    this.closed.addEventListener("abort", () => URL.revokeObjectURL(script));
+    // Once it runs, the worker handles its own errors and reports those that it cannot survive.
+    this.#worker.onerror = () => this.close(missingAsset(url));
+    this.#worker.onmessage = ({ data }: MessageEvent<Failure>) => this.close(toError(data));
+  }
+
+  /** Aborted, with the error that calls now get, once the worker is gone. */
+  get closed(): AbortSignal {
+    return this.#closed.signal;
+  }
+
+  close(reason: unknown): void {
+    this.#worker.terminate();
+    this.#closed.abort(reason);
+  }
+
+  /** Opens a call. It throws if the worker is gone. */
+  open<K extends Kind>(
+    request: Calls[K]["request"] & { type: K },
+    { reply, fail, over }: Handlers<K>,
+    moved: Transferable[] = [],
+  ): Send<K> {
+    this.closed.throwIfAborted();
+    const { port1: port, port2 } = new MessageChannel();
+    this.#worker.postMessage(request, [port2, ...moved]);
+    port.onmessage = ({ data }: MessageEvent<Calls[K]["reply"] | Failure>) =>
+      data.type === "failed" ? fail(toError(data)) : reply(data);
+    this.closed.addEventListener("abort", () => fail(this.closed.reason), { signal: over });
+    over.addEventListener("abort", () => {
+      port.onmessage = null;
+      port.postMessage({ type: "cancel" } satisfies Cancel);
+      port.close();
+    });
+    return (command, transfer) => port.postMessage(command, { transfer });
+  }
+
+  /** Makes a call that takes no commands, and waits for its last reply. */
+  async ask<K extends Kind>(
+    request: Calls[K]["request"] & { type: K },
+    onReply?: (reply: Calls[K]["reply"]) => void,
+  ): Promise<Done<K>> {
+    const over = new AbortController();
+    return new Promise<Done<K>>((resolve, fail) => {
+      const reply = (reply: Calls[K]["reply"]): void =>
+        reply.type === "done" ? resolve(reply as Done<K>) : onReply?.(reply);
+      this.open<K>(request, { reply, fail, over: over.signal });
+    }).finally(() => over.abort());
+  }
+}
+
+function toError({ code, message }: Failure): SottoError {
+  return new SottoError(code, message);
+}

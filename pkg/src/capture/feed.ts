@@ -1,0 +1,88 @@
+/** Live audio on its way from a source to the worker. */
+
+import type { Send } from "../bridge.js";
+import { Deferred } from "../deferred.js";
+
+/** A source that can wait is held to this much audio that the worker has not taken. */
+const AHEAD_SECONDS = 5;
+
+export class Feed {
+  /** What ended the source, if it was an error. The run fails with it after the last words. */
+  failure: { error: unknown } | undefined;
+  readonly #send: Send<"listen">;
+  readonly #onLevel: ((rms: number) => void) | undefined;
+  readonly #ended = new AbortController();
+  #paused = false;
+  #sent = 0;
+  #taken = 0;
+  #progress = new Deferred();
+
+  constructor(send: Send<"listen">, over: AbortSignal, onLevel?: (rms: number) => void) {
+    this.#send = send;
+    this.#onLevel = onLevel;
+    over.addEventListener("abort", () => this.end());
+  }
+
+  /** Aborted once no more audio is wanted. */
+  get ended(): AbortSignal {
+    return this.#ended.signal;
+  }
+
+  /** Seconds of audio that wait for the worker. */
+  get backlog(): number {
+    return this.#sent - this.#taken;
+  }
+
+  /** Takes over `samples`. During a pause they count as silence, which keeps later times true. */
+  push(samples: Float32Array<ArrayBuffer>, sampleRate: number): void {
+    if (this.ended.aborted || samples.length === 0) return;
+    if (this.#paused) samples.fill(0);
+    const level = this.#onLevel ? rootMeanSquare(samples) : 0;
+    this.#sent += samples.length / sampleRate;
+    this.#send({ type: "samples", pcm: { channels: [samples], sampleRate } }, [samples.buffer]);
+    this.#onLevel?.(level);
+  }
+
+  /** Resolves when the worker is ready for more, or no more is wanted. */
+  async room(): Promise<void> {
+    while (this.backlog > AHEAD_SECONDS && !this.ended.aborted) {
+      this.#progress = new Deferred();
+      await this.#progress.promise;
+    }
+  }
+
+  /** Takes the news that the worker has taken this much in all. */
+  taken(seconds: number): void {
+    this.#taken = seconds;
+    this.#progress.resolve();
+  }
+
+  flush(): void {
+    this.#send({ type: "flush" });
+  }
+
+  pause(): void {
+    this.#paused = true;
+    this.flush();
+  }
+
+  resume(): void {
+    this.#paused = false;
+  }
+
+  end(): void {
+    this.#send({ type: "end" });
+    this.#ended.abort();
+    this.#progress.resolve();
+  }
+
+  fail(error: unknown): void {
+    if (this.ended.aborted) return;
+    this.failure = { error };
+    this.end();
+  }
+}
+
+function rootMeanSquare(samples: Float32Array): number {
+  return Math.sqrt(samples.reduce((sum, sample) => sum + sample * sample, 0) / samples.length);
+}

@@ -1,0 +1,98 @@
+/** Captures a `MediaStream` at the device's own rate. Firefox refuses any other. */
+
+import { assets } from "../assets.js";
+import { missingAsset, SottoError } from "../errors.js";
+import type { Feed } from "./feed.js";
+
+/** About how long sound takes from a device to the page. */
+export const CAPTURE_DELAY_MS = 60;
+/** An audio device that has not started by now is held back by the autoplay policy. */
+const START_MS = 8000;
+/** A device cannot wait for the model, so what it delivers is kept, up to this much. */
+const LONGEST_BACKLOG_MINUTES = 30;
+
+/** The worklet's script. It comes with the model, so that listening needs no network. */
+export async function fetchWorklet(signal: AbortSignal): Promise<Blob> {
+  const url = assets().capture;
+  try {
+    const response = await fetch(url, { signal });
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return new Blob([await response.blob()], { type: "text/javascript" });
+  } catch (error) {
+    throw missingAsset(url, error);
+  }
+}
+
+/** Feeds the stream's sound until either ends. It resolves once capture has begun. */
+export async function capture(
+  opening: MediaStream | Promise<MediaStream>,
+  worklet: Blob,
+  feed: Feed,
+): Promise<void> {
+  try {
+    const [stream, { context, node }] = await Promise.all([
+      opening,
+      openGraph(worklet, feed.ended),
+    ]);
+    const tracks = stream.getAudioTracks();
+    const isLive = (): boolean => tracks.some((track) => track.readyState === "live");
+    if (!isLive()) {
+      const message = "The MediaStream has no live audio track. Ask for one with `audio: true`.";
+      throw new SottoError("invalid-audio", message);
+    }
+    const source = context.createMediaStreamSource(stream);
+    source.connect(node);
+    feed.ended.addEventListener("abort", () => source.disconnect());
+    node.port.onmessage = ({ data }: MessageEvent<Float32Array<ArrayBuffer>>) => {
+      feed.push(data, context.sampleRate);
+      // A track that its owner stops fires no event.
+      if (!isLive()) feed.end();
+      else if (feed.backlog > 60 * LONGEST_BACKLOG_MINUTES) feed.fail(tooFarBehind());
+    };
+    await start(context);
+    // A phone call interrupts the context.
+    context.onstatechange = () => context.state === "running" || feed.end();
+  } catch (error) {
+    // A run that is stopped while it opens has closed the context under these steps.
+    if (!feed.ended.aborted) throw error;
+  }
+}
+
+async function openGraph(
+  worklet: Blob,
+  ended: AbortSignal,
+): Promise<{ context: AudioContext; node: AudioWorkletNode }> {
+  if (typeof AudioWorkletNode === "undefined") {
+    const advice = "Listen from a page that is served over HTTPS or from localhost.";
+    throw new SottoError("microphone-unavailable", `There is no AudioWorklet here. ${advice}`);
+  }
+  const context = new AudioContext();
+  ended.addEventListener("abort", () => context.close());
+  const url = URL.createObjectURL(worklet);
+  await context.audioWorklet
+    .addModule(url)
+    .catch((error: unknown) => Promise.reject(missingAsset(url, error)))
+    .finally(() => URL.revokeObjectURL(url));
+  const mono = { channelCount: 1, channelCountMode: "explicit" } as const;
+  const node = new AudioWorkletNode(context, "sotto-capture", { numberOfOutputs: 0, ...mono });
+  return { context, node };
+}
+
+function start(context: AudioContext): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const message = "The browser did not let audio start. Call `listen` from a click or a tap.";
+    const timer = setTimeout(reject, START_MS, new SottoError("microphone-unavailable", message));
+    context
+      .resume()
+      .then(resolve, reject)
+      .finally(() => clearTimeout(timer));
+  });
+}
+
+function tooFarBehind(): SottoError {
+  return new SottoError(
+    "audio-too-large",
+    `The model fell ${LONGEST_BACKLOG_MINUTES} minutes behind the speech, so listening was ` +
+      "stopped. Use a smaller model on this device.",
+  );
+}

@@ -1,0 +1,46 @@
+/** From what a caller names a model by, to where its files are. */
+
+import type { LoadOptions } from "./model.js";
+import { invalid, kindOf } from "./options.js";
+import type { Location } from "./protocol.js";
+
+const HUB = "https://huggingface.co";
+const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;
+/** A model's page, as it is copied from the address bar. */
+const HUB_PAGE = /^https:\/\/(?:huggingface|hf)\.co\/([^/]+\/[^/?#]+)(?:\/tree\/([^/?#]+))?\/?$/;
+const ADDRESS = /^([a-z][a-z\d+.-]*:|\.{0,2}\/)/i;
+const MODEL_FILE = /[^/]+\.(safetensors|json)$/;
+
+export function locate(model: unknown, options: LoadOptions): Location {
+  const files: unknown[] = ["Array", "FileList"].includes(kindOf(model))
+    ? Array.from(model as ArrayLike<unknown>)
+    : [model];
+  if (files.every((file) => ["File", "Blob"].includes(kindOf(file)))) {
+    return { label: "the chosen files", files: files as File[] };
+  }
+
+  const { hub = HUB, revision, headers = {} } = options;
+  const typed = ["String", "URL"].includes(kindOf(model)) ? String(model).trim() : "";
+  const [, id = typed, pageRevision = "main"] = HUB_PAGE.exec(typed) ?? [];
+  if (HUB_ID.test(id)) {
+    const version = revision ? encodeURIComponent(revision) : pageRevision;
+    const folder = `${hub.trim().replace(/\/+$/, "")}/${id}/resolve/${version}/`;
+    return { label: `"${id}"`, folder: absolute("`hub`", folder).href, headers };
+  }
+  if (!ADDRESS.test(typed)) {
+    const expected = `a hub id such as "openai/whisper-tiny", a folder's URL, or a list of files`;
+    throw invalid("The model", expected, model);
+  }
+  const url = absolute("The model", typed);
+  url.pathname = url.pathname.replace(MODEL_FILE, "").replace(/\/?$/, "/");
+  return { label: url.origin + url.pathname, folder: url.href, headers };
+}
+
+/** Resolves an address as `fetch` would on this page. The worker has another base. */
+export function absolute(what: string, address: string): URL {
+  try {
+    return new URL(address, globalThis.document?.baseURI ?? location.href);
+  } catch {
+    throw invalid(what, "a valid URL", address);
+  }
+}

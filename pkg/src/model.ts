@@ -1,0 +1,59 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
+/** What every kind of model has in common. */
+
+/** A hub id ("openai/whisper-tiny"), the URL of a model's folder, or its files. */
+export type ModelSource = string | URL | Blob | Blob[];
+
+export interface LoadProgress {
+  phase: "download" | "prepare" | "warmup";
+  /** Bytes while downloading. In the other phases, only the ratio to `total` means something. */
+  loaded: number;
+  total: number;
+}
+
+export interface LoadOptions {
+  /** `"auto"` takes a hardware WebGPU adapter, else the CPU. `"webgpu"` takes a software one too. */
+  device?: "auto" | "webgpu" | "cpu";
+  /** `"auto"` is `"q8"`. */
+  dtype?: "auto" | "f32" | "q8";
+  /** The most threads to use. `info.threads` says how many are. */
+  threads?: number;
+  /** Files are read from `${hub}/${id}/resolve/${revision}/${file}`. Default: Hugging Face. */
+  hub?: string;
+  /** Default: `"main"`. */
+  revision?: string;
+  /** Sent with model requests: a token for a gated model. */
+  headers?: Record<string, string>;
+  onProgress?: (progress: LoadProgress) => void;
+  signal?: AbortSignal;
+}
+
+export interface ModelInfo {
+  device: "webgpu" | "cpu";
+  dtype: string;
+  threads: number;
+  simd: "relaxed" | "simd128";
+  /** Why a faster path was not taken, and how to get it. */
+  notes: string[];
+}
+
+export interface Stats {
+  /** Calls that have reached the model. */
+  requests: number;
+  /** Sequences per forward pass, warm-up aside. */
+  meanBatchSize: number;
+  /** How long recent calls waited for other calls. */
+  queueMs: { p50: number; p95: number };
+  /** How long the model worked on recent calls. */
+  computeMs: { p50: number; p95: number };
+  /** Wasm memory plus GPU buffers. */
+  memoryBytes: number;
+}
+
+export interface Model extends AsyncDisposable {
+  readonly info: ModelInfo;
+  stats(): Promise<Stats>;
+  /** Gives back all memory. Calls in flight, and later ones, fail with `"disposed"`. */
+  dispose(): Promise<void>;
+}

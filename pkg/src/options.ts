@@ -1,0 +1,91 @@
+/** Reads a caller's options. `null` counts as absent, and a number may come as a form's text. */
+
+import { SottoError } from "./errors.js";
+
+export interface Check<Value> {
+  /** What the option must be, for a message: "a string". */
+  expected: string;
+  /** `undefined` if the value does not suit. */
+  read(value: unknown): Value | undefined;
+}
+
+export type Checks<Options> = { [Name in keyof Options]-?: Check<NonNullable<Options[Name]>> };
+
+export function readOptions<Options>(given: unknown, checks: Checks<Options>): Options {
+  if (typeof (given ?? {}) !== "object") throw invalid("The options", "an object", given);
+  const options: Record<string, unknown> = {};
+  for (const [name, check] of Object.entries<Check<unknown>>(checks)) {
+    const value = (given as Record<string, unknown> | undefined)?.[name];
+    if (value === undefined || value === null) continue;
+    options[name] = check.read(value);
+    if (options[name] === undefined) throw invalid(`\`${name}\``, check.expected, value);
+  }
+  return options as Options;
+}
+
+export function invalid(what: string, expected: string, value: unknown): SottoError {
+  return new SottoError("invalid-option", `${what} must be ${expected}, not ${describe(value)}.`);
+}
+
+/** A value as a message names it. */
+export function describe(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.slice(0, 100));
+  return value === Object(value) ? `this ${kindOf(value)}` : String(value);
+}
+
+/** The name of a built-in class. Unlike `instanceof`, it holds for objects of other frames. */
+export function kindOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice("[object ".length, -1);
+}
+
+export function checked<Value>(expected: string, test: (value: unknown) => boolean): Check<Value> {
+  return { expected, read: (value) => (test(value) ? (value as Value) : undefined) };
+}
+
+export const flag: Check<boolean> = checked("true or false", (value) => typeof value === "boolean");
+
+export const abortSignal: Check<AbortSignal> = checked(
+  "an AbortSignal, such as `controller.signal`",
+  (value) => kindOf(value) === "AbortSignal",
+);
+
+export function text(longest: number): Check<string> {
+  const expected = `a string of at most ${longest} characters`;
+  return checked(expected, (value) => typeof value === "string" && value.length <= longest);
+}
+
+export function oneOf<const Choice extends string>(...choices: Choice[]): Check<Choice> {
+  return {
+    expected: choices.map((choice) => `"${choice}"`).join(" or "),
+    read: (value) => choices.find((choice) => choice === String(value).trim().toLowerCase()),
+  };
+}
+
+export function number(lowest: number, highest: number, whole = false): Check<number> {
+  const range = highest === Infinity ? `of ${lowest} or more` : `from ${lowest} to ${highest}`;
+  return {
+    expected: `a ${whole ? "whole " : ""}number ${range}`,
+    read(given) {
+      const value = typeof given === "string" && given.trim() ? Number(given) : given;
+      if (typeof value !== "number" || (whole && !Number.isInteger(value))) return undefined;
+      return value >= lowest && value <= highest ? value : undefined;
+    },
+  };
+}
+
+/** A function whose failure is reported as an event listener's is, and stops no work. */
+export function callback<Values extends unknown[]>(): Check<(...values: Values) => void> {
+  const guarded =
+    (call: (...values: Values) => void) =>
+    (...values: Values): void => {
+      try {
+        call(...values);
+      } catch (error) {
+        reportError(error);
+      }
+    };
+  return {
+    expected: "a function",
+    read: (value) => (typeof value === "function" ? guarded(value as () => void) : undefined),
+  };
+}

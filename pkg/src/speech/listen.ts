@@ -1,0 +1,107 @@
+/** The page's side of `listen`. */
+
+import type { Bridge } from "../bridge.js";
+import { Feed } from "../capture/feed.js";
+import { pump } from "../capture/iterable.js";
+import { openMicrophone } from "../capture/microphone.js";
+import { CAPTURE_DELAY_MS, capture } from "../capture/stream.js";
+import { Deferred } from "../deferred.js";
+import { SottoError } from "../errors.js";
+import { describe, kindOf, readOptions } from "../options.js";
+import type { Calls, SpeechEvent } from "../protocol.js";
+import { Runner } from "../run.js";
+import { DEFAULT_SAMPLE_RATE, LISTEN } from "./options.js";
+import { TranscriptBuilder } from "./transcript.js";
+import type { Listening, LiveSource, Transcript, Update } from "./types.js";
+
+export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: unknown): Listening {
+  const transcript = new TranscriptBuilder();
+  let partial: Extract<SpeechEvent, { type: "update" }> | undefined;
+  const runner = new Runner<Update, Transcript>(() => {
+    if (partial) transcript.add(partial.segment, partial.language);
+    return transcript.build();
+  });
+  const ready = new Deferred();
+  runner.run.then(() => ready.resolve(), ready.reject);
+  let feed: Feed | undefined;
+  let isCapturing = false;
+
+  runner.start(async () => {
+    bridge.closed.throwIfAborted();
+    const source = toSource(first);
+    const options = readOptions(source ? second : (first ?? second), LISTEN);
+    const { sampleRate, signal, microphone, onLevel, onSpeechStart, ...settings } = options;
+    runner.obey(signal);
+    const started = new Deferred();
+
+    function reply(reply: Calls["listen"]["reply"]): void {
+      switch (reply.type) {
+        case "started":
+          transcript.language = reply.language;
+          started.resolve();
+          break;
+        case "taken":
+          transcript.duration = Math.max(transcript.duration, reply.seconds);
+          feed?.taken(reply.seconds);
+          break;
+        case "speechStart":
+          onSpeechStart?.();
+          break;
+        case "update": {
+          const { id, segment, stable, isFinal, language } = reply;
+          partial = isFinal ? undefined : reply;
+          if (isFinal) transcript.add(segment, language);
+          runner.parts.push({ id, ...segment, stable, isFinal }, (last) => last.id === id);
+          break;
+        }
+        case "done":
+          transcript.duration = reply.duration;
+          if (feed?.failure) runner.fail(feed.failure.error);
+          else runner.finish();
+      }
+    }
+
+    const send = bridge.open<"listen">(
+      { type: "listen", settings },
+      { reply, fail: (error) => runner.fail(error), over: runner.over },
+    );
+    feed = new Feed(send, runner.over, onLevel);
+    if (source && Symbol.asyncIterator in source) {
+      pump(source, sampleRate ?? DEFAULT_SAMPLE_RATE, feed);
+      await started.promise;
+    } else {
+      const { ended } = feed;
+      // Nobody is asked for the microphone on behalf of options that the model refuses.
+      const stream = source ?? started.promise.then(() => openMicrophone(microphone, ended));
+      await Promise.all([capture(stream, worklet, feed), started.promise]);
+      isCapturing = true;
+    }
+    ready.resolve();
+  });
+
+  /** A control applies to the sound of the moment, which a device delivers a little later. */
+  const control = (action: "flush" | "pause" | "resume" | "end") => (): void => {
+    if (isCapturing) setTimeout(() => feed?.[action](), CAPTURE_DELAY_MS);
+    else feed?.[action]();
+  };
+  return Object.assign(runner.run, {
+    ready: ready.promise,
+    flush: control("flush"),
+    pause: control("pause"),
+    resume: control("resume"),
+    stop: control("end"),
+  });
+}
+
+/** `undefined` if the first argument is the options, or absent. */
+function toSource(first: unknown): LiveSource | undefined {
+  if (first === undefined || first === null) return undefined;
+  const kind = kindOf(first);
+  if (kind === "MediaStream" || Symbol.asyncIterator in Object(first)) return first as LiveSource;
+  if (kind === "Object") return undefined;
+  throw new SottoError(
+    "invalid-audio",
+    `\`listen\` cannot take ${describe(first)}. Give it a MediaStream, an async iterable of ` +
+      "Float32Array, or nothing for the microphone. `transcribe` takes whole recordings.",
+  );
+}

@@ -1,0 +1,110 @@
+/** The page's side of `transcribe`. */
+
+import type { Bridge, Send } from "../bridge.js";
+import { SottoError } from "../errors.js";
+import { absolute } from "../locate.js";
+import type { Pcm } from "../media/types.js";
+import { describe, kindOf, readOptions } from "../options.js";
+import type { Calls, Recorded } from "../protocol.js";
+import { type Run, Runner } from "../run.js";
+import { DEFAULT_SAMPLE_RATE, TRANSCRIBE } from "./options.js";
+import { TranscriptBuilder } from "./transcript.js";
+import type { Segment, Transcript } from "./types.js";
+
+export function transcribe(
+  bridge: Bridge,
+  input: unknown,
+  given: unknown,
+): Run<Segment, Transcript> {
+  const transcript = new TranscriptBuilder();
+  const runner = new Runner<Segment, Transcript>(() => transcript.build());
+  runner.start(() => {
+    bridge.closed.throwIfAborted();
+    const { sampleRate, signal, onProgress, ...settings } = readOptions(given, TRANSCRIBE);
+    runner.obey(signal);
+    const audio = toRecorded(input, sampleRate ?? DEFAULT_SAMPLE_RATE);
+    let totalSeconds: number | undefined;
+
+    function reply(reply: Calls["transcribe"]["reply"]): void {
+      switch (reply.type) {
+        case "started":
+          transcript.language = reply.language;
+          break;
+        case "opened":
+          totalSeconds = reply.duration;
+          transcript.duration = totalSeconds ?? 0;
+          onProgress?.({ seconds: 0, totalSeconds });
+          break;
+        case "decode":
+          decode(reply.bytes, send);
+          break;
+        case "segment":
+          transcript.add(reply.segment, reply.language);
+          runner.parts.push(reply.segment);
+          break;
+        case "progress":
+          // A file's header may understate its length.
+          if (totalSeconds !== undefined) totalSeconds = Math.max(totalSeconds, reply.seconds);
+          onProgress?.({ seconds: reply.seconds, totalSeconds });
+          break;
+        case "done":
+          transcript.duration = reply.duration;
+          onProgress?.({ seconds: reply.duration, totalSeconds: reply.duration });
+          runner.finish();
+      }
+    }
+
+    const send = bridge.open<"transcribe">(
+      { type: "transcribe", settings, audio },
+      { reply, fail: (error) => runner.fail(error), over: runner.over },
+      "pcm" in audio ? buffersOf(audio.pcm) : [],
+    );
+  });
+  return runner.run;
+}
+
+/** Samples and bytes are copied now, so the caller may go on to change them. */
+function toRecorded(input: unknown, sampleRate: number): Recorded {
+  switch (kindOf(input)) {
+    case "Blob":
+    case "File":
+      return { file: input as Blob };
+    case "ArrayBuffer":
+    case "Uint8Array":
+      return { file: new Blob([input as ArrayBuffer]) };
+    case "String":
+    case "URL":
+      return { url: absolute("The audio's address", String(input)).href };
+    case "AudioBuffer":
+      return { pcm: toPcm(input as AudioBuffer) };
+    case "Float32Array":
+      return { pcm: { channels: [new Float32Array(input as Float32Array)], sampleRate } };
+    default:
+      throw new SottoError(
+        "invalid-audio",
+        `\`transcribe\` cannot take ${describe(input)}. Give it a Blob, a URL, a file's bytes, ` +
+          "an AudioBuffer, or a Float32Array of samples from -1 to 1. `listen` takes streams.",
+      );
+  }
+}
+
+function toPcm(buffer: AudioBuffer): Pcm {
+  const channel = (_: unknown, index: number): Float32Array => buffer.getChannelData(index).slice();
+  const channels = Array.from({ length: buffer.numberOfChannels }, channel);
+  return { channels, sampleRate: buffer.sampleRate };
+}
+
+function buffersOf({ channels }: Pcm): Transferable[] {
+  return channels.map((channel) => channel.buffer);
+}
+
+/** Workers have no `decodeAudioData`. The browser runs it off the page's thread. */
+async function decode(bytes: ArrayBuffer, send: Send<"transcribe">): Promise<void> {
+  try {
+    const context = new OfflineAudioContext(1, 1, DEFAULT_SAMPLE_RATE);
+    const pcm = toPcm(await context.decodeAudioData(bytes));
+    send({ type: "decoded", pcm }, buffersOf(pcm));
+  } catch {
+    send({ type: "decoded" });
+  }
+}

@@ -1,0 +1,95 @@
+import type { Model } from "../model.js";
+import type { Run } from "../run.js";
+
+/** An audio or video file, its URL or its bytes, or decoded samples. */
+export type AudioInput =
+  | Blob
+  | URL
+  | string
+  | ArrayBuffer
+  | Uint8Array
+  | AudioBuffer
+  | Float32Array;
+
+/** A stream's sound, or chunks of mono samples. */
+export type LiveSource = MediaStream | AsyncIterable<Float32Array>;
+
+export interface Transcriber extends Model {
+  transcribe(audio: AudioInput, options?: TranscribeOptions): Run<Segment, Transcript>;
+  /** Opens the microphone, and closes it afterwards. */
+  listen(options?: ListenOptions): Listening;
+  listen(source: LiveSource, options?: ListenOptions): Listening;
+}
+
+export interface Listening extends Run<Update, Transcript> {
+  /** Capture has begun. */
+  readonly ready: Promise<void>;
+  /** Makes what was said so far final, and keeps listening: push-to-talk. */
+  flush(): void;
+  /** Flushes, then takes the source for silence until `resume`. */
+  pause(): void;
+  resume(): void;
+  /** Ends with the last words flushed, as the source's end does. */
+  stop(): void;
+}
+
+export interface SpeechOptions {
+  /** "de", "de-DE", "DE" or "German". It is detected when absent. */
+  language?: string;
+  /** `"translate"` gives English. */
+  task?: "transcribe" | "translate";
+  /** Names and jargon to expect. */
+  prompt?: string;
+  /** Of raw samples. Default: 16000. */
+  sampleRate?: number;
+  wordTimestamps?: boolean;
+  /** Whether to skip what does not sound like a voice. Default: true. */
+  vad?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface TranscribeOptions extends SpeechOptions {
+  /** Default: 1, which is greedy decoding. */
+  beamSize?: number;
+  onProgress?: (progress: { seconds: number; totalSeconds?: number }) => void;
+}
+
+export interface ListenOptions extends SpeechOptions {
+  /** The pause that ends an utterance. Default: 400. */
+  endSilenceMs?: number;
+  microphone?: MediaTrackConstraints;
+  onLevel?: (rms: number) => void;
+  onSpeechStart?: () => void;
+}
+
+/** Times are seconds into the source. */
+export interface Word {
+  text: string;
+  start: number;
+  end: number;
+  probability: number;
+}
+
+export interface Segment {
+  text: string;
+  start: number;
+  end: number;
+  words?: Word[];
+}
+
+export interface Transcript {
+  text: string;
+  /** The code of the language that was spoken most, or "und" if none was given or heard. */
+  language: string;
+  duration: number;
+  segments: Segment[];
+}
+
+export interface Update extends Segment {
+  /** An update replaces earlier ones with the same id. */
+  id: number;
+  /** The prefix of `text` that later updates keep. */
+  stable: string;
+  /** Every id gets a final. It is empty if the sound was not speech. */
+  isFinal: boolean;
+}

@@ -1,0 +1,37 @@
+/** Gives a code to whatever is thrown in the worker. */
+
+import type { SottoError } from "../errors.js";
+import type { Failure } from "../protocol.js";
+
+let panic: string | undefined;
+
+export function toFailure(error: unknown): Failure {
+  // Rust and the media module each make errors of their own with this name.
+  if (error instanceof Error && error.name === "SottoError") {
+    return { type: "failed", code: (error as SottoError).code, message: error.message };
+  }
+  // Rust's allocator traps without a panic.
+  const trapped = error instanceof WebAssembly.RuntimeError && /unreachable/i.test(error.message);
+  const refused = error instanceof RangeError && /memory|allocation/i.test(error.message);
+  if (panic === undefined && (trapped || refused)) {
+    const message = 'The browser ran out of memory. Load a smaller model, with `dtype: "q8"`.';
+    return { type: "failed", code: "out-of-memory", message };
+  }
+  const message = `Sotto has a fault: ${panic ?? error}. Load the model again, and report it.`;
+  return { type: "failed", code: "internal", message };
+}
+
+/** Tells the page of an error that no call caught, so that it fails them all and none hangs. */
+export function reportCrashes(): void {
+  Object.assign(globalThis, {
+    sottoPanicked(message: string): void {
+      panic ??= message;
+    },
+  });
+  const report = (event: Event, error: unknown): void => {
+    event.preventDefault();
+    self.postMessage(toFailure(error));
+  };
+  self.addEventListener("error", (event) => report(event, event.error));
+  self.addEventListener("unhandledrejection", (event) => report(event, event.reason));
+}

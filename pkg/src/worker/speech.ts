@@ -1,0 +1,86 @@
+/** The worker's side of `transcribe` and `listen`. */
+
+import { SottoError } from "../errors.js";
+import type { DecodeWhole, Pcm } from "../media/types.js";
+import type { Calls, Recorded } from "../protocol.js";
+import type { Call } from "./call.js";
+import { readBody, refused, request } from "./download.js";
+import type { Engine } from "./engine.js";
+import { importAsset } from "./modules.js";
+import { Session } from "./session.js";
+
+/** The page hears of its backlog each time that this much audio has been taken. */
+const TAKEN_SECONDS = 0.5;
+
+export async function transcribe(
+  engine: Engine,
+  { settings, audio }: Calls["transcribe"]["request"],
+  call: Call<"transcribe">,
+): Promise<void> {
+  const session = new Session(engine, "recorded", settings, call);
+  try {
+    const { duration, pieces } = await open(audio, engine, call);
+    call.reply({ type: "opened", duration });
+    for await (const piece of pieces) await session.push(piece);
+    await session.finish();
+    call.reply({ type: "done", duration: session.seconds });
+  } finally {
+    await session.close();
+  }
+}
+
+export async function listen(
+  engine: Engine,
+  { settings }: Calls["listen"]["request"],
+  call: Call<"listen">,
+): Promise<void> {
+  const session = new Session(engine, "live", settings, call);
+  let reported = 0;
+  try {
+    for await (const command of call.commands) {
+      if (command.type === "end") break;
+      if (command.type === "flush") session.flush();
+      else await session.push(command.pcm);
+      if (session.seconds - reported < TAKEN_SECONDS) continue;
+      reported = session.seconds;
+      call.reply({ type: "taken", seconds: reported });
+    }
+    await session.finish();
+    call.reply({ type: "done", duration: session.seconds });
+  } catch (error) {
+    // The words before a bad chunk are kept.
+    await session.finish();
+    throw error;
+  } finally {
+    await session.close();
+  }
+}
+
+async function open(
+  audio: Recorded,
+  { assets }: Engine,
+  call: Call<"transcribe">,
+): Promise<{ duration: number | undefined; pieces: AsyncIterable<Pcm> | Pcm[] }> {
+  if ("pcm" in audio) {
+    const length = audio.pcm.channels[0]?.length;
+    if (length) return { duration: length / audio.pcm.sampleRate, pieces: [audio.pcm] };
+    throw new SottoError("empty-audio", "There are no samples. Check that the recording worked.");
+  }
+  const decodeWhole: DecodeWhole = async (bytes) => {
+    call.reply({ type: "decode", bytes }, [bytes]);
+    const pcm = (await call.commands.next()).value?.pcm;
+    if (pcm) return pcm;
+    throw new Error("decodeAudioData refused it");
+  };
+  const [{ openAudio }, file] = await Promise.all([
+    importAsset<typeof import("../media/index.js")>(assets.media),
+    "file" in audio ? audio.file : download(new URL(audio.url), call.cancelled),
+  ]);
+  return openAudio(file, decodeWhole);
+}
+
+async function download(url: URL, signal: AbortSignal): Promise<Blob> {
+  const response = await request(url, { signal });
+  if (!response.ok) throw refused(url, response);
+  return readBody(url, response);
+}
