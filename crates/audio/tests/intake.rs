@@ -58,7 +58,8 @@ fn every_channel_layout_gives_the_same_levelled_sound() {
     let voice = tone(440.0, 16_000, 4000);
     let expected = levelled(&voice).unwrap();
     for gains in [&[1.0, 1.0][..], &[0.0, 1e-3], &[1.0, -1.0], &[0.0, 0.0, 1.0, 0.0, 0.0, 0.0]] {
-        let planes: Vec<f32> = gains.iter().flat_map(|g| voice.iter().map(move |s| g * s)).collect();
+        let planes: Vec<f32> =
+            gains.iter().flat_map(|g| voice.iter().map(move |s| g * s)).collect();
         let mut out = Vec::new();
         Intake::default().push(&planes, gains.len(), 16_000, &mut out).unwrap();
         assert!(largest_difference(&levelled(&out).unwrap(), &expected) < 1e-5, "{gains:?}");

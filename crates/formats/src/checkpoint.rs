@@ -58,9 +58,11 @@ impl Checkpoint {
     ) -> Result<(), FormatError> {
         let found = source.seek(SeekFrom::End(0))?;
         let holds = |expected| {
-            (found >= expected)
-                .then_some(())
-                .ok_or_else(|| FormatError::Truncated { file: file.into(), found, expected })
+            (found >= expected).then_some(()).ok_or_else(|| FormatError::Truncated {
+                file: file.into(),
+                found,
+                expected,
+            })
         };
         holds(8)?;
         let mut length = [0; 8];

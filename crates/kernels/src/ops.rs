@@ -63,9 +63,9 @@ pub fn gather(x: &Tensor<2>, rows: &[Option<u32>], group: usize) -> Tensor<2> {
 
 /// Copies one page of `store` over another.
 pub fn copy_page(store: &mut KvStore, from: u32, to: u32) {
-    store
-        .pages
-        .inplace(|pages| Tensor::from_dispatch(Dispatch::copy_row(pages.into_dispatch(), from, to)));
+    store.pages.inplace(|pages| {
+        Tensor::from_dispatch(Dispatch::copy_row(pages.into_dispatch(), from, to))
+    });
 }
 
 /// Stores each row of `x`, whose last columns are its keys and then its values, in its slot:

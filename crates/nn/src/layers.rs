@@ -74,7 +74,8 @@ impl Conv1d {
     /// The GELU of the convolution, plus `added`.
     pub fn forward_gelu(&self, x: &Tensor<2>, added: Option<&Tensor<2>>) -> Tensor<2> {
         let rows = x.dims()[0] as u32;
-        let neighbours = |row: u32| [row.checked_sub(1), Some(row), (row + 1 < rows).then(|| row + 1)];
+        let neighbours =
+            |row: u32| [row.checked_sub(1), Some(row), (row + 1 < rows).then(|| row + 1)];
         let taps: Vec<_> = (0..rows).step_by(self.stride).flat_map(neighbours).collect();
         self.linear.fused(&ops::gather(x, &taps, Self::TAPS), Activation::Gelu, added)
     }

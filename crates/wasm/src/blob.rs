@@ -16,7 +16,7 @@ impl BlobFile {
         Self { blob, position: 0 }
     }
 
-    fn bytes(&self, length: usize) -> Result<Uint8Array, JsValue> {
+    fn next_bytes(&self, length: usize) -> Result<Uint8Array, JsValue> {
         let start = self.position as f64;
         let piece = self.blob.slice_with_f64_and_f64(start, start + length as f64)?;
         Ok(Uint8Array::new(&FileReaderSync::new()?.read_as_array_buffer(&piece)?.into()))
@@ -25,7 +25,9 @@ impl BlobFile {
 
 impl Read for BlobFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let bytes = self.bytes(buffer.len()).map_err(|error| io::Error::other(format!("{error:?}")))?;
+        let bytes = self
+            .next_bytes(buffer.len())
+            .map_err(|error| io::Error::other(format!("{error:?}")))?;
         let length = bytes.length() as usize;
         bytes.copy_to(&mut buffer[..length]);
         self.position += length as u64;

@@ -46,7 +46,9 @@ impl SpeechModel {
         let mut weights = Checkpoint::default();
         for shard in shards {
             let name = shard.name();
-            weights.add_shard(&name, Box::new(BlobFile::new(shard.into()))).map_err(LoadError::from)?;
+            weights
+                .add_shard(&name, Box::new(BlobFile::new(shard.into())))
+                .map_err(LoadError::from)?;
         }
         let values = weights.values();
         let files = Files { config, generation_config, tokenizer, weights };

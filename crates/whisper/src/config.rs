@@ -89,7 +89,9 @@ impl Config {
     pub fn alignment_heads(&self, generation: &Generation) -> Vec<(usize, usize)> {
         let (layers, heads) = (self.decoder_layers, self.decoder_attention_heads);
         match &generation.alignment_heads {
-            Some(list) if !list.is_empty() && list.iter().all(|&(l, h)| l < layers && h < heads) => {
+            Some(list)
+                if !list.is_empty() && list.iter().all(|&(l, h)| l < layers && h < heads) =>
+            {
                 list.clone()
             }
             _ => (layers / 2..layers).flat_map(|l| (0..heads).map(move |h| (l, h))).collect(),

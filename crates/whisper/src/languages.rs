@@ -51,7 +51,8 @@ mod tests {
     #[test]
     fn a_language_is_found_as_people_type_it() {
         let code = |typed| Language::parse(typed).map(|language| language.code);
-        for typed in ["de", "DE", "de-DE", "de_AT.UTF-8", "German", " german ", "German (Austria)"] {
+        for typed in ["de", "DE", "de-DE", "de_AT.UTF-8", "German", " german ", "German (Austria)"]
+        {
             assert_eq!(code(typed), Some("de"), "{typed}");
         }
         let tags = ["zh-Hant-TW", "nb-NO", "fil", "jv", "haitian creole"];

@@ -89,13 +89,18 @@ impl Whisper {
         let generation = Generation::parse(&files.config, files.generation_config.as_deref())?;
         let vocabulary = Vocabulary::new(&files.tokenizer, &config, &generation)?;
         drop(files.tokenizer);
-        let (encoder, decoder) = Weights::load(files.weights, device, precision, progress, |all| {
-            let bare = all.has("encoder.conv1.weight");
-            let model = if bare { all.clone() } else { all.at("model") };
-            let proj_out = (config.tie_word_embeddings == Some(false)).then(|| all.at("proj_out"));
-            let encoder = Encoder::load(model.at("encoder"), &config)?;
-            Ok::<_, LoadError>((encoder, Decoder::load(model.at("decoder"), proj_out, &config)?))
-        })?;
+        let (encoder, decoder) =
+            Weights::load(files.weights, device, precision, progress, |all| {
+                let bare = all.has("encoder.conv1.weight");
+                let model = if bare { all.clone() } else { all.at("model") };
+                let proj_out =
+                    (config.tie_word_embeddings == Some(false)).then(|| all.at("proj_out"));
+                let encoder = Encoder::load(model.at("encoder"), &config)?;
+                Ok::<_, LoadError>((
+                    encoder,
+                    Decoder::load(model.at("decoder"), proj_out, &config)?,
+                ))
+            })?;
 
         let pool = |layers, heads, positions: usize| {
             let shape = HeadShape { heads, width: config.d_model / heads };
@@ -128,7 +133,8 @@ impl Whisper {
         if padding_fits(&self.config) {
             let speech = stored_speech();
             let speech = &speech[..speech.len().min(self.window())];
-            let (encoder, Encoded { audio, sounding, .. }) = self.encode_cached(speech, host).await?;
+            let (encoder, Encoded { audio, sounding, .. }) =
+                self.encode_cached(speech, host).await?;
             self.padding = Some(Padding { encoder, audio, reserved: sounding });
         }
         Ok(())
@@ -221,7 +227,8 @@ impl Whisper {
         tokens: Vec<u32>,
     ) -> impl Iterator<Item = Tensor<2>> {
         let (rows, cache) = (tokens.len(), &mut self.text());
-        let (_, queries) = self.run_decoder(encoded, &mut [Feed { cache, kept: 0, tokens, wanted: 0 }]);
+        let (_, queries) =
+            self.run_decoder(encoded, &mut [Feed { cache, kept: 0, tokens, wanted: 0 }]);
         let all = encoded.audio.seen_by(rows);
         let keys = encoded.sounding;
         let sounding = Attending { keys, pages: &all.pages[..keys.div_ceil(PAGE)], ..all };

@@ -106,7 +106,9 @@ impl Live {
     /// Whether the last pass is the one that a final update needs.
     fn is_concluded(&self) -> bool {
         let passes = self.heard.as_ref().zip(self.fullest_pass());
-        passes.is_some_and(|(heard, fullest)| heard.conclusive && heard.range.end == fullest.range.end)
+        passes.is_some_and(|(heard, fullest)| {
+            heard.conclusive && heard.range.end == fullest.range.end
+        })
     }
 
     /// Ends the utterances that are over, and lets go of the audio that no window will need.
@@ -172,7 +174,8 @@ impl Live {
             self.words.commit(1);
             let stable = self.words.stable();
             let length = time_of(stable).map_or(0, |time| time.end - time.start);
-            let ends_sentence = |word: &Word| word.text.ends_with(['.', '?', '!', '。', '？', '！']);
+            let ends_sentence =
+                |word: &Word| word.text.ends_with(['.', '?', '!', '。', '？', '！']);
             if length >= RELEASE_AT[usize::from(!stable.last().is_some_and(ends_sentence))] {
                 self.emit(true);
             }
@@ -249,7 +252,8 @@ impl Stream for Live {
         else {
             return false;
         };
-        let is_ending = !requested.conclusive && self.tape.settled() - utterance.voice.end >= LIKELY_END;
+        let is_ending =
+            !requested.conclusive && self.tape.settled() - utterance.voice.end >= LIKELY_END;
         let is_overtaken = fullest.conclusive && (utterance.closed.is_some() || is_ending);
         !is_overtaken || requested.range.end == fullest.range.end
     }
@@ -276,7 +280,8 @@ impl Stream for Live {
             }
         }
         self.heard = Some(pass);
-        let is_closed = self.utterances.waiting.front().is_some_and(|current| current.closed.is_some());
+        let is_closed =
+            self.utterances.waiting.front().is_some_and(|current| current.closed.is_some());
         if !(is_closed && self.is_concluded()) {
             self.emit(false);
         }

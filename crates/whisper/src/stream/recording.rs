@@ -77,7 +77,10 @@ impl Recording {
         let silence = pauses.clone().find(|pause| pause.end - pause.start >= LONG_SILENCE);
         let speech_end = silence.map_or(voice.last()?.end, |silence| silence.start);
         if speech_end < limit || end <= limit {
-            return Some(Plan { range: start..(speech_end + margin).min(limit).min(end), cut: false });
+            return Some(Plan {
+                range: start..(speech_end + margin).min(limit).min(end),
+                cut: false,
+            });
         }
         let middle = |pause: &Range<i64>| pause.start.midpoint(pause.end);
         let best = pauses

@@ -72,7 +72,8 @@ impl Recogniser {
         let english_only = vocabulary.languages.is_empty();
         let typed = options.language.as_deref().map(str::trim);
         let typed = typed.filter(|typed| !typed.is_empty() && !typed.eq_ignore_ascii_case("auto"));
-        let parse = |typed| Language::parse(typed).ok_or(OptionError::UnknownLanguage(typed.into()));
+        let parse =
+            |typed| Language::parse(typed).ok_or(OptionError::UnknownLanguage(typed.into()));
         let language = typed.map(parse).transpose()?.or(english_only.then_some(Language::ENGLISH));
         if let Some(language) = language
             && language != Language::ENGLISH
@@ -118,9 +119,11 @@ impl Recogniser {
         let start = Feed { cache: &mut cache, kept: 0, tokens: vec![vocabulary.start], wanted: 1 };
         let logits = listener.forward(&mut [start]).await?;
         let language = self.choose_language(window.language, &logits);
-        let no_speech = (logits[vocabulary.no_speech as usize] - select::log_sum_exp(&logits)).exp();
+        let no_speech =
+            (logits[vocabulary.no_speech as usize] - select::log_sum_exp(&logits)).exp();
 
-        let timestamps = window.timestamps && (vocabulary.first_timestamp() as usize) < vocabulary.size;
+        let timestamps =
+            window.timestamps && (vocabulary.first_timestamp() as usize) < vocabulary.size;
         let opening = self.opening(language, timestamps);
         // The prompt gives way when the forced text would leave no room to go on.
         let positions = model.config.max_target_positions;
@@ -136,7 +139,8 @@ impl Recogniser {
         let (forced, limit) = (window.forced.len(), room.min(MOST_TOKENS(seconds)));
         let rules = WindowRules { vocabulary, timestamps, forced, limit, seconds };
         let cached = usize::from(prompt.is_empty() && prefix.len() > 1);
-        let search = |strategy| decode(&listener, (cache.clone(), cached), &prefix, &rules, strategy);
+        let search =
+            |strategy| decode(&listener, (cache.clone(), cached), &prefix, &rules, strategy);
 
         let mut best = search(match self.beam_size {
             0 | 1 => Strategy::Greedy { draft: &window.draft[..window.draft.len().min(limit)] },
@@ -146,7 +150,25 @@ impl Recogniser {
         let looped = |decoded: &Decoded| rules.text_before_loop(&decoded.tokens).is_some();
         let unlikely = |decoded: &Decoded| decoded.mean_log_probability() < UNLIKELY;
         #[cfg(not(target_arch = "wasm32"))]
-        if std::env::var("TRACE").is_ok() { eprintln!("TRACE {seconds:.1}s ns={no_speech:.3} lp={:.2} lang={} {:.2} n={} loop={} {:?}", best.mean_log_probability(), language.code, (logits[vocabulary.language(language).unwrap_or(0) as usize] - select::log_sum_exp(&logits)).exp(), best.tokens.len(), looped(&best), sotto_text::whole_characters(&best.tokens.iter().flat_map(|&t| vocabulary.tokenizer.bytes(t)).collect::<Vec<_>>())); }
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "TRACE {seconds:.1}s ns={no_speech:.3} lp={:.2} lang={} {:.2} n={} loop={} {:?}",
+                best.mean_log_probability(),
+                language.code,
+                (logits[vocabulary.language(language).unwrap_or(0) as usize]
+                    - select::log_sum_exp(&logits))
+                .exp(),
+                best.tokens.len(),
+                looped(&best),
+                sotto_text::whole_characters(
+                    &best
+                        .tokens
+                        .iter()
+                        .flat_map(|&t| vocabulary.tokenizer.bytes(t))
+                        .collect::<Vec<_>>()
+                )
+            );
+        }
         if forced == 0 && no_speech > NO_SPEECH && (unlikely(&best) || looped(&best)) {
             return Ok(Heard::default());
         }
@@ -227,7 +249,8 @@ impl Recogniser {
         // A row attends to the token that it predicts, which is the one after it.
         let first = tokens.len() - 1;
         tokens.extend(window.forced.iter().chain(chosen).filter(|&&t| vocabulary.is_text(t)));
-        let mut alignment = Alignment::new(tokens.len() - first, window.samples.len().div_ceil(POSITION));
+        let mut alignment =
+            Alignment::new(tokens.len() - first, window.samples.len().div_ceil(POSITION));
         tokens.push(vocabulary.end);
         for scores in self.model.alignment_scores(&listener.encoded, tokens) {
             listener.host.turn().await?;
@@ -240,17 +263,20 @@ impl Recogniser {
     /// Splits the tokens at their timestamps. `starts` is from [`Self::align`], or empty.
     fn phrases(&self, decoded: &Decoded, starts: &[i64], length: i64) -> Vec<Phrase> {
         let (vocabulary, tokens) = (&self.model.vocabulary, &decoded.tokens);
-        let time_at = |index: usize| Some((vocabulary.timestamp(*tokens.get(index)?)? * POSITION) as i64);
+        let time_at =
+            |index: usize| Some((vocabulary.timestamp(*tokens.get(index)?)? * POSITION) as i64);
         let (mut phrases, mut at, mut text_before) = (Vec::new(), 0, 0);
         for run in tokens.chunk_by(|&a, &b| vocabulary.is_text(a) == vocabulary.is_text(b)) {
             if vocabulary.is_text(run[0]) {
                 let start_of = |index| starts.get(text_before + index).copied().unwrap_or(0);
-                let grouped = words::group(run.iter().map(|&token| vocabulary.tokenizer.bytes(token)));
+                let grouped =
+                    words::group(run.iter().map(|&token| vocabulary.tokenizer.bytes(token)));
                 let words = grouped.into_iter().map(|word| {
                     let chances = decoded.log_probabilities[at..][word.tokens.clone()].iter();
                     Word {
                         time: start_of(word.tokens.start)..start_of(word.spoken_end),
-                        probability: chances.map(|p| p.exp()).sum::<f32>() / word.tokens.len() as f32,
+                        probability: chances.map(|p| p.exp()).sum::<f32>()
+                            / word.tokens.len() as f32,
                         tokens: run[word.tokens].to_vec(),
                         text: word.text,
                         continues: word.continues,

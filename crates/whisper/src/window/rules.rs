@@ -31,7 +31,8 @@ impl WindowRules<'_> {
         let vocabulary = self.vocabulary;
         let (text, times) = logits.split_at_mut(vocabulary.first_timestamp() as usize);
         let time = |back: usize| vocabulary.timestamp(*chosen.iter().nth_back(back)?);
-        let Some(latest) = chosen.iter().rev().find_map(|&token| vocabulary.timestamp(token)) else {
+        let Some(latest) = chosen.iter().rev().find_map(|&token| vocabulary.timestamp(token))
+        else {
             text.fill(NEVER);
             times.iter_mut().skip(vocabulary.latest_start as usize + 1).for_each(|t| *t = NEVER);
             return;

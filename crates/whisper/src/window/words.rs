@@ -62,7 +62,9 @@ fn starts_word(before: &str, text: &str) -> bool {
     }
     let after_unspaced = before.chars().next_back().is_some_and(is_unspaced);
     "「『（《“".contains(first)
-        || (first.is_alphanumeric() && !is_dependent(first) && (is_unspaced(first) || after_unspaced))
+        || (first.is_alphanumeric()
+            && !is_dependent(first)
+            && (is_unspaced(first) || after_unspaced))
 }
 
 /// Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and their punctuation.
