@@ -25,15 +25,22 @@ export function locate(model: unknown, options: LoadOptions): Location {
   if (HUB_ID.test(id)) {
     const version = revision ? encodeURIComponent(revision) : pageRevision;
     const folder = `${hub.trim().replace(/\/+$/, "")}/${id}/resolve/${version}/`;
-    return { label: `"${id}"`, folder: absolute("`hub`", folder).href, headers };
+    return { label: `"${id}"`, folder: toFolder("`hub`", hub, folder).href, headers };
   }
   if (!ADDRESS.test(typed)) {
     const expected = `a hub id such as "openai/whisper-tiny", a folder's URL, or a list of files`;
     throw invalid("The model", expected, model);
   }
-  const url = absolute("The model", typed);
+  const url = toFolder("The model", typed, typed);
   url.pathname = url.pathname.replace(MODEL_FILE, "").replace(/\/?$/, "/");
   return { label: url.origin + url.pathname, folder: url.href, headers };
+}
+
+/** "localhost:8080" and a `blob:` URL are valid URLs, but no file can be named under them. */
+function toFolder(what: string, typed: string, address: string): URL {
+  const url = absolute(what, address);
+  if (url.pathname.startsWith("/")) return url;
+  throw invalid(what, `a folder's URL, such as "https://example.com/models"`, typed);
 }
 
 /** Resolves an address as `fetch` would on this page. The worker has another base. */

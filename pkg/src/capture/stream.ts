@@ -68,11 +68,13 @@ async function openGraph(
   }
   const context = new AudioContext();
   ended.addEventListener("abort", () => context.close());
-  const url = URL.createObjectURL(worklet);
+  const [copy, original] = [URL.createObjectURL(worklet), assets().capture];
   await context.audioWorklet
-    .addModule(url)
-    .catch((error: unknown) => Promise.reject(missingAsset(url, error)))
-    .finally(() => URL.revokeObjectURL(url));
+    .addModule(copy)
+    // A Content Security Policy may forbid scripts from `blob:` URLs.
+    .catch(() => context.audioWorklet.addModule(original))
+    .catch((error: unknown) => Promise.reject(missingAsset(original, error)))
+    .finally(() => URL.revokeObjectURL(copy));
   const mono = { channelCount: 1, channelCountMode: "explicit" } as const;
   const node = new AudioWorkletNode(context, "sotto-capture", { numberOfOutputs: 0, ...mono });
   return { context, node };

@@ -97,12 +97,20 @@ function bestBreak(units: Unit[], widest: number): number {
     before += width(text);
     const after = total - before + Number(!next?.text.startsWith(" "));
     if (!next || before > widest || after > widest) continue;
-    const stop = SENTENCE_END.test(text) ? 0.35 : CLAUSE_END.test(text) ? 0.2 : 0;
+    const isAwkward = strandsPunctuation(text, next.text);
+    if (isAwkward && widest < Infinity) continue;
+    const stop = SENTENCE_END.test(text) ? 0.35 : CLAUSE_END.test(text) ? 0.15 : 0;
     const pause = next.start - end > 0.5 ? 0.35 : 0;
-    const cost = Math.abs(before / total - 0.5) - Math.max(stop, pause);
+    const cost = Math.abs(before / total - 0.5) - Math.max(stop, pause) + Number(isAwkward);
     if (cost < lowest) [best, lowest] = [index + 1, cost];
   }
   return best;
+}
+
+/** Whether a break would part a bracket from what it opens, or French's " ?" from its word. */
+function strandsPunctuation(before: string, after: string): boolean {
+  const opens = /[\p{Ps}\p{Pi}]$/u.test(before) && (before.length <= 2 || after[0] !== " ");
+  return opens || /^ [?!:;»]\p{P}*$/u.test(after);
 }
 
 function width(text: string): number {

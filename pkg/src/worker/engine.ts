@@ -3,20 +3,23 @@
 import type { SpeechModel } from "../../wasm/cpu/cpu.js";
 import { SottoError } from "../errors.js";
 import type { LoadProgress, ModelInfo, Stats } from "../model.js";
-import type { Assets, LoadRequest, ModuleName } from "../protocol.js";
+import type { LoadRequest, ModuleName } from "../protocol.js";
 import { type Checkpoint, readCheckpoint, readText } from "./checkpoint.js";
 import { toFailure } from "./failures.js";
 import { Folder } from "./folder.js";
-import { cpuModule, instantiate, webgpuObstacle } from "./modules.js";
+import { cpuModule, importAsset, instantiate, webgpuObstacle } from "./modules.js";
 import { Scheduler } from "./scheduler.js";
 import { Tally } from "./tally.js";
 
 const PROGRESS_INTERVAL_MS = 50;
 
+type Media = typeof import("../media/index.js");
+
 export interface Engine {
   model: SpeechModel;
   info: ModelInfo;
-  assets: Assets;
+  /** It comes with the model, so that the first file needs no network. */
+  media: Media;
   scheduler: Scheduler;
   tally: Tally;
   stats(): Stats;
@@ -36,7 +39,10 @@ export async function load(
   if (obstacle) notes.push(`The CPU is used because ${obstacle}.`);
   if (threads > 1) notes.push("One thread is used: this release has no more.");
 
-  const config = await readText(await (await folder.require("config.json")).read());
+  const [config, media] = await Promise.all([
+    folder.require("config.json").then(async (entry) => readText(await entry.read())),
+    importAsset<Media>(assets.media),
+  ]);
   let checkpoint: Checkpoint | undefined;
 
   async function loadOn(name: ModuleName): Promise<Engine> {
@@ -64,7 +70,7 @@ export async function load(
         simd: name === "cpu-relaxed" ? "relaxed" : "simd128",
         notes,
       },
-      assets,
+      media,
       scheduler: new Scheduler(),
       tally,
       stats: () => ({

@@ -6,7 +6,6 @@ import type { Calls, Recorded } from "../protocol.js";
 import type { Call } from "./call.js";
 import { readBody, refused, request } from "./download.js";
 import type { Engine } from "./engine.js";
-import { importAsset } from "./modules.js";
 import { Session } from "./session.js";
 
 /** The page hears of its backlog each time that this much audio has been taken. */
@@ -58,7 +57,7 @@ export async function listen(
 
 async function open(
   audio: Recorded,
-  { assets }: Engine,
+  { media }: Engine,
   call: Call<"transcribe">,
 ): Promise<{ duration: number | undefined; pieces: AsyncIterable<Pcm> | Pcm[] }> {
   if ("pcm" in audio) {
@@ -72,11 +71,8 @@ async function open(
     if (pcm) return pcm;
     throw new Error("decodeAudioData refused it");
   };
-  const [{ openAudio }, file] = await Promise.all([
-    importAsset<typeof import("../media/index.js")>(assets.media),
-    "file" in audio ? audio.file : download(new URL(audio.url), call.cancelled),
-  ]);
-  return openAudio(file, decodeWhole);
+  const file = "file" in audio ? audio.file : await download(new URL(audio.url), call.cancelled);
+  return media.openAudio(file, decodeWhole);
 }
 
 async function download(url: URL, signal: AbortSignal): Promise<Blob> {
