@@ -5,9 +5,10 @@ use std::rc::Rc;
 use serde::Deserialize;
 use sotto_audio::{SAMPLE_RATE, levelled};
 use sotto_nn::{Decoded, Decoder, Feed, Halt, Host, Sequence, Strategy, decode, download, select};
-use sotto_text::Token;
+use sotto_text::{Token, whole_characters};
 
 use super::align::Alignment;
+use super::invention::Evidence;
 use super::rules::WindowRules;
 use super::{Effort, Ending, Heard, Phrase, Spoken, Window, Word, words};
 use crate::model::{POSITION, stored_speech};
@@ -17,8 +18,6 @@ use crate::{Encoded, Language, OptionError, Whisper};
 const LIKELY_LANGUAGE: f32 = 4.0;
 /// A text with a lower mean log-probability is unlikely.
 const UNLIKELY: f32 = -1.0;
-/// An unlikely text is dropped when the model puts the chance of no speech above this.
-const NO_SPEECH: f32 = 0.6;
 const TEMPERATURES: [f32; 5] = [0.2, 0.4, 0.6, 0.8, 1.0];
 /// The most tokens for some seconds of audio. A script with no tokens of its own takes three a letter.
 const MOST_TOKENS: fn(f32) -> usize = |seconds| 24 + (40.0 * seconds) as usize;
@@ -149,27 +148,17 @@ impl Recogniser {
         .await?;
         let looped = |decoded: &Decoded| rules.text_before_loop(&decoded.tokens).is_some();
         let unlikely = |decoded: &Decoded| decoded.mean_log_probability() < UNLIKELY;
-        #[cfg(not(target_arch = "wasm32"))]
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "TRACE {seconds:.1}s ns={no_speech:.3} lp={:.2} lang={} {:.2} n={} loop={} {:?}",
-                best.mean_log_probability(),
-                language.code,
-                (logits[vocabulary.language(language).unwrap_or(0) as usize]
-                    - select::log_sum_exp(&logits))
-                .exp(),
-                best.tokens.len(),
-                looped(&best),
-                sotto_text::whole_characters(
-                    &best
-                        .tokens
-                        .iter()
-                        .flat_map(|&t| vocabulary.tokenizer.bytes(t))
-                        .collect::<Vec<_>>()
-                )
-            );
-        }
-        if forced == 0 && no_speech > NO_SPEECH && (unlikely(&best) || looped(&best)) {
+        let text = best.tokens.iter().filter(|&&token| vocabulary.is_text(token));
+        let bytes: Vec<_> = text.clone().flat_map(|&t| vocabulary.tokenizer.bytes(t)).collect();
+        let evidence = Evidence {
+            no_speech,
+            mean_log_probability: best.mean_log_probability(),
+            looped: looped(&best),
+            text: whole_characters(&bytes),
+            tokens: text.count(),
+            seconds,
+        };
+        if forced == 0 && evidence.is_invented() {
             return Ok(Heard::default());
         }
         for (seed, temperature) in (0..).zip(TEMPERATURES) {
