@@ -1,7 +1,10 @@
 //! What the fused operations compute, in burn's stock operations. Tests compare the two.
+//!
+//! Keys and values are plain tensors here, so the operations on pages have no twins: what they
+//! stored is checked by attending to it.
 
 use burn::tensor::activation::{gelu, softmax};
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::{Int, Tensor, TensorData};
 
 use crate::kv::HeadShape;
 use crate::ops::Activation;
@@ -18,6 +21,17 @@ pub fn linear(
         Activation::Identity => add(y, residual),
         Activation::Gelu => add(gelu(y), residual),
     }
+}
+
+pub fn embed(table: Tensor<2>, rows: &[u32], added: Tensor<2>) -> Tensor<2> {
+    select(table, rows.iter().map(|&row| row as usize)) + added
+}
+
+pub fn gather(x: Tensor<2>, rows: &[Option<u32>], group: usize) -> Tensor<2> {
+    let [length, width] = x.dims();
+    let zeros = Tensor::zeros([1, width], &x.device());
+    let picked = rows.iter().map(|row| row.map_or(length, |row| row as usize));
+    select(Tensor::cat(vec![x, zeros], 0), picked).reshape([rows.len() / group, width * group])
 }
 
 pub fn layer_norm(
@@ -51,6 +65,12 @@ pub fn attention(
     let mask = Tensor::from_data(mask, &queries.device());
     let weights = softmax(attention_scores(queries, keys, shape) + mask, 2);
     weights.matmul(by_head(values, shape)).swap_dims(0, 1).reshape([rows, shape.columns()])
+}
+
+fn select(x: Tensor<2>, rows: impl Iterator<Item = usize>) -> Tensor<2> {
+    let rows: Vec<_> = rows.map(|row| row as i32).collect();
+    let rows = Tensor::<1, Int>::from_ints(&*rows, &x.device());
+    x.select(0, rows)
 }
 
 fn by_head(x: Tensor<2>, shape: HeadShape) -> Tensor<3> {

@@ -107,3 +107,33 @@ pub fn tile<const ROWS: usize>(
     }
     sums
 }
+
+#[cfg(test)]
+mod tests {
+    use wasm_bindgen_test::wasm_bindgen_test;
+
+    use super::*;
+
+    /// x86 reads the relaxed dot product's second operand as unsigned and ARM as signed, so a level
+    /// above 127 would give the right sums on one and wrong ones on the other.
+    #[wasm_bindgen_test(unsupported = test)]
+    fn levels_stay_within_seven_bits() {
+        let mut random = fastrand::Rng::with_seed(0);
+        for case in 0..5000 {
+            let size = 10f32.powi(random.i32(-44..=38));
+            let centre = [0.0, 1.0, -1e6][case % 3];
+            let mut value = |_| match case % 2 {
+                0 => centre + size * (2.0 * random.f32() - 1.0),
+                _ if random.u32(..50) == 0 => [f32::NAN, f32::INFINITY, f32::MIN][case % 3],
+                _ => f32::from_bits(random.u32(..)),
+            };
+            let row: Vec<f32> = (0..1 + case % 61).map(&mut value).collect();
+            let mut blocks = [InputBlock::zeroed(); 2];
+            quantise(&row, &mut blocks, 1);
+            for block in &blocks {
+                let levels = bytemuck::bytes_of(&block.levels);
+                assert!(levels.iter().all(|&level| level <= 127), "{row:?}");
+            }
+        }
+    }
+}

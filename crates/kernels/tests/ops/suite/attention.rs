@@ -1,0 +1,154 @@
+//! Attention, and through it `store_kv`, `copy_page` and a store's growth.
+
+use burn::tensor::Tensor;
+use sotto_kernels::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE, ops, reference};
+
+use super::{Bench, Grid};
+
+#[derive(Clone)]
+pub struct Sequence {
+    pub queries: Grid,
+    keys: Grid,
+    values: Grid,
+    pages: Vec<u32>,
+    pub causal: bool,
+}
+
+impl Sequence {
+    pub fn attending(&self) -> Attending<'_> {
+        let (rows, keys) = (self.queries.rows(), self.keys.rows());
+        Attending { rows, pages: &self.pages, keys, causal: self.causal }
+    }
+
+    /// Stores the positions from `first` on, in pieces, behind columns that are to be ignored.
+    fn store(&self, bench: &mut Bench, store: &mut KvStore, mut first: usize) {
+        let (length, columns) = (self.keys.rows(), self.keys.columns);
+        while first < length {
+            let (rows, ignored) = (bench.within(1..=length - first), bench.within(0..=columns));
+            let x = Grid::from_fn(rows, ignored + 2 * columns, |row, column| {
+                match column.checked_sub(ignored) {
+                    None => f32::NAN,
+                    Some(column) if column < columns => self.keys.at(first + row, column),
+                    Some(column) => self.values.at(first + row, column - columns),
+                }
+            });
+            let slot = |at: usize| self.pages[at / PAGE] * PAGE as u32 + (at % PAGE) as u32;
+            let slots: Vec<_> = (first..first + rows).map(slot).collect();
+            ops::store_kv(store, &x.on(&bench.device), &slots);
+            first += rows;
+        }
+    }
+}
+
+/// Sequences of different lengths, in shuffled pages of one store.
+pub struct Batch {
+    shape: HeadShape,
+    pub store: KvStore,
+    pub sequences: Vec<Sequence>,
+}
+
+impl Batch {
+    pub fn random(bench: &mut Bench) -> Self {
+        // Wide heads and long sequences come in separate cases, which keeps each one small.
+        let (widest, longest) = [(MAX_HEAD_WIDTH, 40), (64, 130), (12, 1500)][bench.within(0..=2)];
+        let shape = HeadShape { heads: bench.size(3), width: bench.size(widest) };
+        Self::new(bench, shape, longest, |bench, rows| bench.uniform(rows, shape.columns(), 2.0))
+    }
+
+    /// `draw` makes some rows of queries or keys.
+    fn new(
+        bench: &mut Bench,
+        shape: HeadShape,
+        longest: usize,
+        draw: impl Fn(&mut Bench, usize) -> Grid,
+    ) -> Self {
+        let lengths: Vec<_> = (0..bench.size(3)).map(|_| bench.size(longest)).collect();
+        let pages = lengths.iter().map(|length| length.div_ceil(PAGE)).sum();
+        let mut store = KvStore::new(shape, pages, &bench.device);
+        // Pages are reused, so what lies past a sequence's end is stale and not zero.
+        let stale = bench.uniform(pages * PAGE, 2 * shape.columns(), 1e4).on(&bench.device);
+        ops::store_kv(&mut store, &stale, &Vec::from_iter(0..(pages * PAGE) as u32));
+
+        let mut free = Vec::from_iter(0..pages as u32);
+        let sequence = |length: usize| {
+            let causal = bench.random.bool();
+            let rows = bench.size(if causal { length.min(36) } else { 36 });
+            let take = |_| free.swap_remove(bench.within(0..=free.len() - 1));
+            let sequence = Sequence {
+                pages: (0..length.div_ceil(PAGE)).map(take).collect(),
+                queries: draw(bench, rows),
+                keys: draw(bench, length),
+                values: bench.uniform(length, shape.columns(), 2.0),
+                causal,
+            };
+            sequence.store(bench, &mut store, 0);
+            sequence
+        };
+        let sequences = lengths.into_iter().map(sequence).collect();
+        Self { shape, store, sequences }
+    }
+
+    /// The kernel's result for all sequences in one call.
+    pub fn attend(&self, bench: &mut Bench) -> Tensor<2> {
+        let x = queries(bench, &self.sequences);
+        let sequences: Vec<_> = self.sequences.iter().map(Sequence::attending).collect();
+        ops::attention(&x, &self.store, &sequences)
+    }
+
+    async fn check(&self, bench: &mut Bench) {
+        let expected = self.sequences.iter().map(|one| {
+            let [queries, keys, values] = [&one.queries, &one.keys, &one.values].map(Grid::plain);
+            reference::attention(queries, keys, values, self.shape, one.causal)
+        });
+        let actual = self.attend(bench);
+        bench.assert_close(actual, Tensor::cat(expected.collect(), 0)).await;
+    }
+}
+
+/// The queries of `sequences`, followed by columns that are to be ignored.
+fn queries(bench: &mut Bench, sequences: &[Sequence]) -> Tensor<2> {
+    let (columns, ignored) = (sequences[0].queries.columns, vec![f32::NAN; bench.within(0..=9)]);
+    let rows = sequences.iter().flat_map(|sequence| sequence.queries.values.chunks(columns));
+    let values = rows.flat_map(|row| [row, &ignored].concat()).collect();
+    Grid { values, columns: columns + ignored.len() }.on(&bench.device)
+}
+
+pub async fn ragged_attention(bench: &mut Bench) {
+    Batch::random(bench).check(bench).await;
+}
+
+/// Small multiples of a power of two give exact scores, so every device agrees on which tie.
+pub async fn attention_with_huge_scores(bench: &mut Bench) {
+    let shape = HeadShape { heads: bench.size(2), width: [1, 4, 16][bench.within(0..=2)] };
+    let unit = 2f32.powi(bench.random.i32(4..=50));
+    let draw = |bench: &mut Bench, rows| {
+        Grid::from_fn(rows, shape.columns(), |_, _| unit * bench.random.i32(-3..=3) as f32)
+    };
+    Batch::new(bench, shape, 600, draw).check(bench).await;
+}
+
+pub async fn attention_scores(bench: &mut Bench) {
+    let Batch { shape, store, sequences } = Batch::random(bench);
+    let (sequence, head) = (&sequences[0], bench.within(0..=shape.heads - 1));
+    let x = queries(bench, &sequences[..1]);
+    let actual = ops::attention_scores(&x, &store, head, sequence.attending());
+    let all = reference::attention_scores(sequence.queries.plain(), sequence.keys.plain(), shape);
+    bench.assert_close(actual, all.narrow(0, head, 1).squeeze_dim(0)).await;
+}
+
+/// A fork, as in beam search: it shares every page but the last, where its last position differs.
+pub async fn a_copied_page_goes_its_own_way(bench: &mut Bench) {
+    let mut batch = Batch::random(bench);
+    let (mut fork, own) = (batch.sequences[0].clone(), batch.store.capacity());
+    batch.store.grow(own + bench.size(3));
+    let shared = std::mem::replace(fork.pages.last_mut().unwrap(), own as u32);
+    ops::copy_page(&mut batch.store, shared, own as u32);
+
+    let (last, columns) = (fork.keys.rows() - 1, batch.shape.columns());
+    for grid in [&mut fork.keys, &mut fork.values] {
+        grid.values[last * columns..].copy_from_slice(&bench.uniform(1, columns, 2.0).values);
+    }
+    fork.store(bench, &mut batch.store, last);
+    batch.sequences.push(fork);
+    batch.check(bench).await;
+}

@@ -1,0 +1,124 @@
+use burn::tensor::Tensor;
+use sotto_formats::{BLOCK, Q8Block};
+use sotto_kernels::{Activation, Matrix, Precision, ops, reference};
+
+use super::{Bench, Grid};
+
+/// The highest level of a quantised input.
+const TOP: f32 = 127.0;
+/// GELU's steepest slope, rounded up.
+const STEEPEST: f32 = 1.13;
+
+/// The values that a matrix holds once it is packed.
+pub fn as_stored(weight: &Grid, precision: Precision) -> Grid {
+    let mut stored = weight.clone();
+    if precision == Precision::Q8 {
+        for block in blocks(&mut stored) {
+            block.copy_from_slice(&Q8Block::quantise(block).dequantise()[..block.len()]);
+        }
+    }
+    stored
+}
+
+fn blocks(grid: &mut Grid) -> impl Iterator<Item = &mut [f32]> {
+    grid.values.chunks_mut(grid.columns).flat_map(|row| row.chunks_mut(BLOCK))
+}
+
+pub struct Layer {
+    pub x: Grid,
+    weight: Grid,
+    matrix: Matrix,
+    bias: Option<Grid>,
+    activation: Activation,
+    residual: Option<Grid>,
+}
+
+impl Layer {
+    pub fn random(bench: &mut Bench, precision: Precision) -> Self {
+        let (rows, inputs, outputs) = (bench.size(140), bench.size(200), bench.size(70));
+        let weight = bench.uniform(outputs, inputs, (3.0 / inputs as f32).sqrt());
+        Self {
+            bias: bench.optional(1, outputs),
+            activation: if bench.random.bool() { Activation::Gelu } else { Activation::Identity },
+            residual: bench.optional(rows, outputs),
+            ..Self::bare(bench.uniform(rows, inputs, 2.0), &weight, precision, bench)
+        }
+    }
+
+    fn bare(x: Grid, weight: &Grid, precision: Precision, bench: &mut Bench) -> Self {
+        let (matrix, weight) = (bench.matrix(weight, precision), as_stored(weight, precision));
+        Self { x, weight, matrix, bias: None, activation: Activation::Identity, residual: None }
+    }
+
+    /// The kernel's result for some of the rows.
+    pub fn apply(&self, bench: &Bench, first: usize, rows: usize) -> Tensor<2> {
+        let part = |grid: &Grid| grid.slice(first, rows).on(&bench.device);
+        let bias = self.bias.as_ref().map(|bias| bias.vector_on(&bench.device));
+        let residual = self.residual.as_ref().map(part);
+        ops::linear(&part(&self.x), &self.matrix, bias.as_ref(), self.activation, residual.as_ref())
+    }
+
+    fn expected(&self) -> Tensor<2> {
+        let bias = self.bias.as_ref().map(Grid::plain_vector);
+        let residual = self.residual.as_ref().map(Grid::plain);
+        reference::linear(self.x.plain(), self.weight.plain(), bias, self.activation, residual)
+    }
+
+    async fn check(&self, bench: &mut Bench) {
+        bench.assert_close(self.apply(bench, 0, self.x.rows()), self.expected()).await;
+    }
+}
+
+pub async fn f32_linear(bench: &mut Bench) {
+    Layer::random(bench, Precision::F32).check(bench).await;
+}
+
+/// Inputs that quantising leaves as they are show any slip in the integer arithmetic.
+pub async fn q8_linear_is_exact_on_whole_levels(bench: &mut Bench) {
+    let mut layer = Layer::random(bench, Precision::Q8);
+    for block in blocks(&mut layer.x) {
+        // One block in eight is constant.
+        let (low, step) = (2.0 * bench.random.f32() - 2.0, bench.within(0..=7) as f32 / 256.0);
+        for (index, value) in block.iter_mut().enumerate() {
+            let level = [0.0, TOP].get(index).copied();
+            *value = low + step * level.unwrap_or_else(|| bench.within(0..=127) as f32);
+        }
+        block.rotate_left(bench.within(0..=block.len()));
+    }
+    layer.check(bench).await;
+}
+
+pub async fn q8_linear_loses_half_a_level_at_most(bench: &mut Bench) {
+    let mut layer = Layer::random(bench, Precision::Q8);
+    // An outlier may coarsen its own block and no other.
+    let outlier = bench.within(0..=layer.x.values.len() - 1);
+    layer.x.values[outlier] *= 30.0;
+
+    let mut rounding = layer.x.clone();
+    for block in blocks(&mut rounding) {
+        let end = |pick: fn(f32, f32) -> f32| block.iter().copied().fold(block[0], pick);
+        block.fill((end(f32::max) - end(f32::min)) / TOP / 2.0);
+    }
+    let slope = if layer.activation == Activation::Gelu { STEEPEST } else { 1.0 };
+    let slack = rounding.plain().matmul(layer.weight.plain().abs().transpose()) * slope;
+    bench.assert_within(layer.apply(bench, 0, layer.x.rows()), layer.expected(), slack).await;
+}
+
+/// Every quant at its limit meets the highest level, which would overflow a sum that is too narrow.
+pub async fn q8_linear_holds_the_largest_sums(bench: &mut Bench) {
+    let (rows, inputs, outputs) = (bench.size(9), bench.size(200), bench.size(20));
+    let x = Grid::from_fn(rows, inputs, |row, input| f32::from(input % BLOCK != row));
+    let weight = Grid::from_fn(outputs, inputs, |output, _| [1.0, -1.0][output % 2]);
+    Layer::bare(x, &weight, Precision::Q8, bench).check(bench).await;
+}
+
+pub async fn gelu_at_every_size(bench: &mut Bench) {
+    let (rows, outputs) = (bench.size(9), bench.size(70));
+    let x = Grid::from_fn(rows, 1, |_, _| match bench.within(0..=3) {
+        0 => 0.0,
+        1 => 10f32.powi(bench.random.i32(-30..=37)),
+        _ => 12.0 * bench.random.f32(),
+    });
+    let layer = Layer::bare(x, &bench.uniform(outputs, 1, 1.0), Precision::F32, bench);
+    Layer { activation: Activation::Gelu, ..layer }.check(bench).await;
+}

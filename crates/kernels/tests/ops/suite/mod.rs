@@ -1,0 +1,162 @@
+//! Checks of each operation against its reference, for any device. A check is one random case.
+//! The references always run on the CPU.
+
+pub mod attention;
+pub mod linear;
+pub mod rows;
+
+use std::ops::RangeInclusive;
+
+use burn::tensor::{Device, Tensor, TensorData};
+use fastrand::Rng;
+use sotto_kernels::{Matrix, MatrixBuilder, Precision};
+
+/// The error allowed in a value: absolute up to a size of 1, and relative above that.
+pub const TOLERANCE: f32 = 1e-5;
+
+/// Calls a macro with the path of every check.
+macro_rules! checks {
+    ($with:ident) => {
+        $with! {
+            linear::f32_linear,
+            linear::q8_linear_is_exact_on_whole_levels,
+            linear::q8_linear_loses_half_a_level_at_most,
+            linear::q8_linear_holds_the_largest_sums,
+            linear::gelu_at_every_size,
+            rows::embed,
+            rows::gather,
+            rows::layer_norm,
+            attention::ragged_attention,
+            attention::attention_with_huge_scores,
+            attention::attention_scores,
+            attention::a_copied_page_goes_its_own_way,
+        }
+    };
+}
+pub(crate) use checks;
+
+/// A device under test, and the source of its inputs.
+pub struct Bench {
+    pub device: Device,
+    pub random: Rng,
+    pub largest_error: f32,
+    seed: u64,
+}
+
+impl Bench {
+    pub fn new(device: Device) -> Self {
+        Self { device, random: Rng::with_seed(0), largest_error: 0.0, seed: 0 }
+    }
+
+    pub fn case(&mut self, seed: u64) -> &mut Self {
+        (self.seed, self.random) = (seed, Rng::with_seed(seed));
+        self
+    }
+
+    /// Drawn as `u32`, so that a seed gives the same case natively and in wasm.
+    pub fn within(&mut self, range: RangeInclusive<usize>) -> usize {
+        self.random.u32(*range.start() as u32..=*range.end() as u32) as usize
+    }
+
+    /// From 1 to `most`. Half of the sizes are at or beside a power of two, where kernels branch.
+    pub fn size(&mut self, most: usize) -> usize {
+        if self.random.bool() {
+            return self.within(1..=most);
+        }
+        let edge = 1 << self.within(0..=most.ilog2() as usize);
+        self.within(edge - 1..=edge + 1).clamp(1, most)
+    }
+
+    /// Values between `-scale` and `scale`.
+    pub fn uniform(&mut self, rows: usize, columns: usize, scale: f32) -> Grid {
+        Grid::from_fn(rows, columns, |_, _| scale * (2.0 * self.random.f32() - 1.0))
+    }
+
+    /// Values between -1 and 1, or in half of the cases none.
+    pub fn optional(&mut self, rows: usize, columns: usize) -> Option<Grid> {
+        self.random.bool().then(|| self.uniform(rows, columns, 1.0))
+    }
+
+    /// Packs `weight`, a few rows at a time.
+    pub fn matrix(&mut self, weight: &Grid, precision: Precision) -> Matrix {
+        let mut builder = MatrixBuilder::new(weight.rows(), weight.columns, precision);
+        for rows in weight.values.chunks(self.size(20) * weight.columns) {
+            builder.push_rows(rows);
+        }
+        builder.finish(&self.device)
+    }
+
+    pub async fn assert_close(&mut self, actual: Tensor<2>, expected: Tensor<2>) {
+        let slack = expected.zeros_like();
+        self.assert_within(actual, expected, slack).await;
+    }
+
+    /// Each value may be off by its `slack`, and then by the tolerance.
+    pub async fn assert_within(
+        &mut self,
+        actual: Tensor<2>,
+        expected: Tensor<2>,
+        slack: Tensor<2>,
+    ) {
+        let (seed, shape) = (self.seed, expected.dims());
+        assert_eq!(actual.dims(), shape, "seed {seed}");
+        let (actual, expected) = (read(actual).await, read(expected).await);
+        for (index, slack) in read(slack).await.into_iter().enumerate() {
+            let (actual, expected) = (actual[index], expected[index]);
+            let error = ((actual - expected).abs() - slack) / expected.abs().max(1.0);
+            assert!(
+                error <= TOLERANCE,
+                "seed {seed}: value {index} of {shape:?} is {actual}, not {expected}"
+            );
+            self.largest_error = self.largest_error.max(error);
+        }
+    }
+}
+
+pub async fn read(tensor: Tensor<2>) -> Vec<f32> {
+    tensor.into_data_async().await.unwrap().as_slice().unwrap().to_vec()
+}
+
+/// Rows of values that belong to no device.
+#[derive(Clone)]
+pub struct Grid {
+    pub values: Vec<f32>,
+    pub columns: usize,
+}
+
+impl Grid {
+    pub fn from_fn(rows: usize, columns: usize, mut at: impl FnMut(usize, usize) -> f32) -> Self {
+        Self {
+            values: (0..rows * columns).map(|i| at(i / columns, i % columns)).collect(),
+            columns,
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.values.len() / self.columns
+    }
+
+    pub fn at(&self, row: usize, column: usize) -> f32 {
+        self.values[row * self.columns + column]
+    }
+
+    pub fn slice(&self, first: usize, rows: usize) -> Self {
+        Self::from_fn(rows, self.columns, |row, column| self.at(first + row, column))
+    }
+
+    pub fn on(&self, device: &Device) -> Tensor<2> {
+        Tensor::from_data(TensorData::new(self.values.clone(), [self.rows(), self.columns]), device)
+    }
+
+    pub fn vector_on(&self, device: &Device) -> Tensor<1> {
+        Tensor::from_floats(&*self.values, device)
+    }
+
+    pub fn plain(&self) -> Tensor<2> {
+        self.on(&Device::flex())
+    }
+
+    pub fn plain_vector(&self) -> Tensor<1> {
+        self.vector_on(&Device::flex())
+    }
+}
