@@ -99,6 +99,31 @@ test("a folder's URL loads at f32, with the package on another origin", async (t
   assertSays(transcript, SHORT);
 });
 
+test("a checkpoint in shards loads, unless one is missing", async () => {
+  const dataStart = 8 + Number(weights.readBigUInt64LE());
+  const { __metadata__, ...tensors } = JSON.parse(weights.subarray(8, dataStart));
+  const [files, weight_map] = [{ "model.safetensors": status(404) }, {}];
+  for (const part of ["encoder", "decoder"]) {
+    const [header, pieces] = [{}, []];
+    let size = 0;
+    for (const [name, tensor] of Object.entries(tensors)) {
+      if (!name.startsWith(`model.${part}.`)) continue;
+      const piece = weights.subarray(...tensor.data_offsets.map((at) => dataStart + at));
+      header[name] = { ...tensor, data_offsets: [size, size + piece.length] };
+      weight_map[name] = `${part}.safetensors`;
+      pieces.push(piece);
+      size += piece.length;
+    }
+    const json = Buffer.from(JSON.stringify(header));
+    const length = Buffer.from(BigUint64Array.of(BigInt(json.length)).buffer);
+    files[`${part}.safetensors`] = Buffer.concat([length, json, ...pieces]);
+  }
+  files["model.safetensors.index.json"] = Buffer.from(JSON.stringify({ weight_map }));
+  assertSays(await tryOut(variant("/sharded", files)), SHORT);
+  app.mount("/sharded/decoder.safetensors", status(404));
+  assertCoded(await failureOfLoad("/sharded"), "model-not-found", /decoder\.safetensors/);
+});
+
 test("files that the user picked load", async () => {
   await app.page.setContent('<input type="file" multiple>');
   await app.page.setInputFiles("input", paths);

@@ -96,9 +96,9 @@ test("audio over 30 seconds loses and doubles no word, and reports its progress"
     "Welcome to the United States of America.",
     "I hope you have a wonderful day.",
     "Thank you for listening.",
-    "You can use it on your own computer, and all of your information will stay with you.",
+    "You do not have to worry about your privacy.",
   ];
-  const url = served(await speech(said.join(' <break time="700ms"/> ')));
+  const url = served(await speech(said.join(' <break time="1s"/> ')));
   const { parts, result, progress } = await inPage(async ({ model, follow }, url) => {
     const progress = [];
     const run = model.transcribe(url, { onProgress: (report) => progress.push(report) });

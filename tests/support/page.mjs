@@ -36,8 +36,13 @@ export function follow(run) {
   return { parts, done };
 }
 
+/** It gives up after two minutes, so that a fault fails its test and hangs no suite. */
 export async function until(condition) {
-  while (!condition()) await new Promise((resolve) => setTimeout(resolve, 10));
+  const deadline = performance.now() + 120_000;
+  while (!condition()) {
+    if (performance.now() > deadline) throw new Error(`It never came true: ${condition}`);
+    await new Promise((resolve) => setTimeout(resolve, 10));
+  }
 }
 
 export const never = () => new Promise(() => {});
