@@ -3,7 +3,7 @@ import { buttons, setState } from "./controls.js";
 import { find } from "./dom.js";
 import { onFileDropped } from "./drop.js";
 import { clock, duration, languageName } from "./format.js";
-import { getTranscriber } from "./model.js";
+import { getTranscriber, recoverFrom } from "./model.js";
 import { clearError, showError, showLevel, showProgress, showStatus } from "./status.js";
 import { clearTranscript, showLine, transcriptText } from "./transcript.js";
 
@@ -32,6 +32,7 @@ async function start(job: Job, audio?: File | URL): Promise<void> {
   } catch (error) {
     showStatus(signal.aborted ? "Cancelled" : "That did not work");
     if (!signal.aborted) showError(error);
+    recoverFrom(error);
   } finally {
     current = listening = undefined;
     setState("idle");

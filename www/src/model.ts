@@ -1,6 +1,6 @@
 // Loads the model once, and shows how it runs.
 
-import { type LoadOptions, loadTranscriber, type Transcriber } from "sotto";
+import { type LoadOptions, loadTranscriber, SottoError, type Transcriber } from "sotto";
 import { find } from "./dom.js";
 import { duration, megabytes } from "./format.js";
 import { showProgress } from "./status.js";
@@ -35,6 +35,14 @@ function showInfo({ device, dtype, simd, notes }: Transcriber["info"]): void {
 }
 
 let transcriber: Transcriber | undefined;
+
+/** Lets go of a model that `error` may have broken, so that the next job loads a new one. */
+export function recoverFrom(error: unknown): void {
+  if (!(error instanceof SottoError)) return;
+  if (!["device-failed", "out-of-memory", "internal"].includes(error.code)) return;
+  transcriber?.dispose();
+  transcriber = undefined;
+}
 
 export async function getTranscriber(signal: AbortSignal): Promise<Transcriber> {
   if (transcriber) return transcriber;

@@ -32,7 +32,14 @@ export function showLevel(rms: number): void {
 
 export function showError(error: unknown): void {
   find("#error-code").textContent = error instanceof SottoError ? error.code : "error";
-  find("#error-message").textContent = error instanceof Error ? error.message : String(error);
+  const message = error instanceof Error ? error.message : String(error);
+  // The library's messages put code between backticks.
+  const parts = message
+    .split("`")
+    .map((textContent, index) =>
+      index % 2 ? Object.assign(document.createElement("code"), { textContent }) : textContent,
+    );
+  find("#error-message").replaceChildren(...parts);
   errorBox.hidden = false;
 }
 
