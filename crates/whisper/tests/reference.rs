@@ -1,0 +1,136 @@
+//! Agreement with transformers in PyTorch, through the fixtures of `tests/reference`.
+//! With `--nocapture`, each comparison prints its largest error.
+
+mod pytorch;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use pollster::block_on;
+use sotto_audio::LogMel;
+use sotto_kernels::Precision;
+use sotto_nn::{Feed, Uninterrupted, download};
+use sotto_text::{Token, Tokenizer};
+use sotto_whisper::{Ending, Language, Recogniser, SpeechOptions, Whisper, Window};
+
+use self::pytorch::{MelCase, Network, RealModel, fixture, load, phrase, real_folder, sentences};
+
+const REAL_MODELS: [&str; 2] = ["whisper-tiny", "whisper-tiny.en"];
+/// Samples in one step of the timestamps.
+const STEP: i64 = 320;
+
+/// The largest absolute errors allowed.
+struct Tolerance {
+    encoder: f32,
+    logits: f32,
+}
+
+const MEL: f32 = 1e-4;
+const F32: Tolerance = Tolerance { encoder: 2e-4, logits: 5e-4 };
+const Q8: Tolerance = Tolerance { encoder: 0.4, logits: 1.5 };
+
+fn check_network(name: &str, model: &Whisper, expected: &Network, tolerance: &Tolerance) {
+    let encoded = block_on(model.encode(&phrase(), &Uninterrupted)).unwrap();
+    let output = block_on(download(encoded.output.clone())).unwrap();
+    expected.encoder.assert_close(&format!("{name}, encoder"), &output, tolerance.encoder);
+
+    let logits_in_passes_of = |count: usize| {
+        let (cache, mut logits) = (&mut model.text(), Vec::new());
+        for (pass, tokens) in expected.tokens.chunks(count).enumerate() {
+            let (kept, wanted) = (pass * count, tokens.len());
+            let feed = Feed { cache, kept, tokens: tokens.to_vec(), wanted };
+            logits.extend(block_on(model.logits(&encoded, &mut [feed])).unwrap());
+        }
+        logits
+    };
+    let logits = logits_in_passes_of(expected.tokens.len());
+    expected.logits.assert_close(&format!("{name}, logits"), &logits, tolerance.logits);
+    assert!(logits == logits_in_passes_of(1), "{name}: the cache changes the logits");
+}
+
+/// Checks the phrases that are heard against the tokens that PyTorch chose.
+fn check_greedy(recogniser: &Recogniser, expected: &RealModel, timestamps: bool) {
+    let window = Window { samples: sentences(), timestamps, ..Window::default() };
+    let heard = block_on(recogniser.hear(&window, &Uninterrupted)).unwrap();
+    assert_eq!((heard.language, heard.ending), (Some(Language::ENGLISH), Ending::Complete));
+    let actual = heard.phrases.into_iter().map(|phrase| {
+        (phrase.words.into_iter().flat_map(|word| word.tokens).collect(), phrase.time)
+    });
+
+    let tokens = if timestamps { &expected.greedy_with_timestamps } else { &expected.greedy };
+    let is_text = |token: Token| token < expected.controls["<|endoftext|>"];
+    let (first, length) = (expected.controls["<|notimestamps|>"] + 1, window.samples.len() as i64);
+    let time = |token: Token| Some((i64::from(token.checked_sub(first)?) * STEP).min(length));
+    // Control tokens come first and last, so every run of text has a run on either side.
+    let runs: Vec<_> = tokens.chunk_by(|&a, &b| is_text(a) == is_text(b)).collect();
+    let phrases = runs.windows(3).step_by(2).map(|runs| {
+        let (start, end) = (time(runs[0][runs[0].len() - 1]), time(runs[2][0]));
+        (runs[1].to_vec(), start.unwrap_or(0)..end.unwrap_or(length))
+    });
+    assert_eq!(actual.collect::<Vec<(Vec<Token>, _)>>(), phrases.collect::<Vec<_>>());
+}
+
+#[test]
+fn log_mel() {
+    for MelCase { bins, samples, mel } in fixture::<Vec<MelCase>>("log-mel") {
+        let clip: Vec<_> = phrase().into_iter().cycle().take(samples).collect();
+        let what = format!("{bins} mel bins of {samples} samples");
+        mel.assert_close(&what, &LogMel::new(bins).compute(&clip, 3000), MEL);
+    }
+}
+
+#[test]
+fn tokenizer() {
+    for name in REAL_MODELS {
+        let RealModel { texts, controls, .. } = fixture(name);
+        let json = std::fs::read(real_folder(name).join("tokenizer.json")).unwrap();
+        let tokenizer = Tokenizer::from_json(&json).unwrap();
+        for (text, tokens) in texts {
+            assert_eq!(tokenizer.encode(&text).unwrap(), tokens, "{name}: {text:?}");
+            let bytes: Vec<_> = tokens.iter().flat_map(|&token| tokenizer.bytes(token)).collect();
+            assert_eq!(bytes, text.as_bytes(), "{name}: {text:?}");
+        }
+        for (spelling, token) in controls {
+            assert_eq!(tokenizer.control(&spelling), Some(token), "{name}: {spelling}");
+            assert!(tokenizer.bytes(token).is_empty(), "{name}: {spelling} has bytes");
+        }
+    }
+}
+
+#[test]
+fn real_models_at_f32_with_their_greedy_tokens() {
+    for name in REAL_MODELS {
+        let expected: RealModel = fixture(name);
+        let model = load(&real_folder(name), Precision::F32);
+        check_network(&format!("{name} at f32"), &model, &expected.network, &F32);
+        let recogniser = Recogniser::new(Rc::new(model), &SpeechOptions::default()).unwrap();
+        check_greedy(&recogniser, &expected, false);
+        check_greedy(&recogniser, &expected, true);
+    }
+}
+
+#[test]
+fn real_models_at_q8() {
+    for name in REAL_MODELS {
+        let RealModel { network, .. } = fixture(name);
+        let model = load(&real_folder(name), Precision::Q8);
+        check_network(&format!("{name} at q8"), &model, &network, &Q8);
+    }
+}
+
+/// Shards, f16, bf16, 128 mel bins, a shallow decoder and an output projection of its own.
+#[test]
+fn random_checkpoints() {
+    let folder = pytorch::write_random_models();
+    for (name, expected) in fixture::<BTreeMap<String, Network>>("random") {
+        for (precision, tolerance) in [(Precision::F32, F32), (Precision::Q8, Q8)] {
+            let model = load(&folder.join(&name), precision);
+            check_network(
+                &format!("random {name} at {precision:?}"),
+                &model,
+                &expected,
+                &tolerance,
+            );
+        }
+    }
+}
