@@ -7,7 +7,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { ensureDependencies } from "./lib/dependencies.mjs";
-import { root } from "./lib/paths.mjs";
+import { cacheDir, root, wasmDir } from "./lib/paths.mjs";
 import { main, pick, run, runScript, runTool } from "./lib/process.mjs";
 import { ensurePrograms } from "./lib/programs.mjs";
 import { rust } from "./lib/rust.mjs";
@@ -67,10 +67,20 @@ const steps = {
 
   async kernels() {
     const behindFlag = Number.parseInt(process.versions.node, 10) < 21;
-    const env = behindFlag ? { NODE_ARGS: "--experimental-wasm-relaxed-simd" } : {};
+    // Node 20's baseline compiler gets the relaxed dot product wrong, so only the other is used.
+    const flags = ["--no-liftoff", ...(behindFlag ? ["--experimental-wasm-relaxed-simd"] : [])];
     const test = ["test", ...WASM, "-p", "sotto-kernels"];
     await rust("cargo", test);
-    await rust("cargo", [...test, "--features", "relaxed"], env);
+    await rust("cargo", [...test, "--features", "relaxed"], { NODE_ARGS: flags.join(",") });
+  },
+
+  async gpu() {
+    const build = ["build", ...WASM, "-p", "sotto-wasm", "--example", "probe"];
+    await rust("cargo", [...build, "--features", "webgpu"]);
+    const probe = join(cacheDir, "target-webgpu", WASM_TARGET, "release/examples/probe.wasm");
+    const out = ["--out-dir", join(wasmDir, "probe")];
+    await rust("wasm-bindgen", [probe, "--target", "web", "--no-typescript", ...out]);
+    await testFiles("tests/gpu");
   },
 
   browser: () => testFiles("tests/browser"),
@@ -82,7 +92,7 @@ await main(async (names) => {
   const chosen = pick(steps, names);
   await ensureDependencies();
   // Checked first, so that a missing program is named before the long build and not after it.
-  if (chosen.some(([name]) => ["native", "browser", "package"].includes(name))) {
+  if (chosen.some(([name]) => ["native", "gpu", "browser", "package"].includes(name))) {
     await ensurePrograms(PROGRAMS);
   }
   for (const [name, step] of chosen) {

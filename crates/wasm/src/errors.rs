@@ -57,6 +57,8 @@ impl From<AudioError> for Coded {
 
 impl From<Halt> for Coded {
     fn from(halt: Halt) -> Self {
+        let refusal = crate::device::REFUSAL.get().map(|reason| reason.trim_end_matches('.'));
+        let halt = refusal.map_or(halt, |reason| Halt::Device(reason.into()));
         let advice = "Load the model again, with `device: \"cpu\"` if it was on WebGPU";
         Self::new("device-failed", format!("The model stopped: {halt}. {advice}."))
     }
