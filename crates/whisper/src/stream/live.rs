@@ -15,8 +15,9 @@ const TAIL: i64 = ms(128);
 const LIKELY_END: i64 = ms(256);
 /// New audio between partials.
 const PARTIAL_STEP: i64 = ms(224);
-/// The language is not known, so nothing is committed, until a window is this long.
-const FIRST_COMMIT: i64 = ms(2000);
+/// Committing fixes the language, so it waits for a window this long: if the model is unsure of
+/// the language, and if it is sure.
+const FIRST_COMMIT: [i64; 2] = [ms(4500), ms(2000)];
 /// A window that reaches this length slides forward, to keep the cost of a pass level.
 const SLIDE_AT: i64 = ms(8000);
 /// The audio that a window keeps when it slides.
@@ -58,7 +59,10 @@ pub struct Live {
     id: u32,
     /// Whether an update with this id has gone out.
     announced: bool,
+    /// That of the latest words.
     language: Option<Language>,
+    /// The last that the model was sure of.
+    known: Option<Language>,
     events: Vec<Event>,
 }
 
@@ -79,6 +83,7 @@ impl Live {
             id: 0,
             announced: false,
             language: None,
+            known: None,
             events: Vec::new(),
         }
     }
@@ -236,7 +241,7 @@ impl Stream for Live {
             samples: self.tape.samples(&pass.range),
             language: match self.language {
                 Some(language) if is_settled => Spoken::Certain(language),
-                language => language.map_or(Spoken::Unknown, Spoken::Likely),
+                _ => self.known.map_or(Spoken::Unknown, Spoken::Likely),
             },
             forced: tokens(self.words.forced()),
             draft: tokens(self.words.tentative()),
@@ -270,9 +275,13 @@ impl Stream for Live {
             pass.conclusive = false;
         } else {
             let ripe = self.words.revise(words, end);
-            let may_commit = end - start >= FIRST_COMMIT.min(self.longest);
-            if !self.words.tentative().is_empty() && (pass.conclusive || (may_commit && ripe > 0)) {
+            let first_commit = FIRST_COMMIT[usize::from(heard.is_sure_of_language)];
+            let may_commit = end - start >= first_commit.min(self.longest);
+            if !self.words.tentative().is_empty() {
                 self.language = heard.language;
+                if heard.is_sure_of_language && (pass.conclusive || (may_commit && ripe > 0)) {
+                    self.known = heard.language;
+                }
             }
             self.commit(if may_commit { ripe } else { 0 });
             if end - start >= SLIDE_AT.min(self.longest) {

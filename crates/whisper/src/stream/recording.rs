@@ -38,6 +38,7 @@ pub struct Recording {
     spoken: i64,
     ended: bool,
     requested: Option<Plan>,
+    /// The last that the model was sure of.
     language: Option<Language>,
     events: Vec<Event>,
 }
@@ -111,7 +112,7 @@ impl Recording {
         }
     }
 
-    fn emit(&mut self, mut phrase: Phrase, window: &Range<i64>) {
+    fn emit(&mut self, mut phrase: Phrase, window: &Range<i64>, language: Option<Language>) {
         let [start, end] = [phrase.time.start, phrase.time.end].map(|time| window.start + time);
         let margin = self.margin();
         if start >= window.end || self.tape.trimmed(start - margin..end + margin).is_none() {
@@ -125,7 +126,7 @@ impl Recording {
         }
         self.spoken = time.end;
         let segment = Segment::new(&phrase.words, time, self.options.word_timestamps);
-        self.events.push(Event::Segment { segment, language: code(self.language) });
+        self.events.push(Event::Segment { segment, language: code(language) });
     }
 
     /// Marks the audio before `time`, and any silence after it, as done.
@@ -177,11 +178,11 @@ impl Stream for Recording {
             return;
         }
         self.allowed = self.longest;
-        if !heard.phrases.is_empty() {
+        if heard.is_sure_of_language && !heard.phrases.is_empty() {
             self.language = heard.language;
         }
         let resume = self.resume(&plan, &mut heard);
-        heard.phrases.into_iter().for_each(|phrase| self.emit(phrase, &plan.range));
+        heard.phrases.into_iter().for_each(|phrase| self.emit(phrase, &plan.range, heard.language));
         self.advance(resume);
     }
 

@@ -89,6 +89,7 @@ pub enum Ending {
 #[derive(Clone, Debug, Default)]
 pub struct Heard {
     pub language: Option<Language>,
+    pub is_sure_of_language: bool,
     pub phrases: Vec<Phrase>,
     pub ending: Ending,
 }

@@ -16,6 +16,7 @@ use crate::{Encoded, Language, OptionError, Whisper};
 
 /// The head start of the language that was just spoken, in nats.
 const LIKELY_LANGUAGE: f32 = 4.0;
+const SURE_OF_LANGUAGE: f32 = 0.8;
 /// A text with a lower mean log-probability is unlikely.
 const UNLIKELY: f32 = -1.0;
 const TEMPERATURES: [f32; 5] = [0.2, 0.4, 0.6, 0.8, 1.0];
@@ -117,7 +118,7 @@ impl Recogniser {
         let mut cache = model.text();
         let start = Feed { cache: &mut cache, kept: 0, tokens: vec![vocabulary.start], wanted: 1 };
         let logits = listener.forward(&mut [start]).await?;
-        let language = self.choose_language(window.language, &logits);
+        let (language, is_sure_of_language) = self.choose_language(window.language, &logits);
         let no_speech =
             (logits[vocabulary.no_speech as usize] - select::log_sum_exp(&logits)).exp();
 
@@ -181,20 +182,22 @@ impl Recogniser {
             starts = self.align(&listener, language, window, &best.tokens).await?;
         }
         let phrases = self.phrases(&best, &starts, samples.len() as i64);
-        Ok(Heard { language: Some(language), phrases, ending })
+        Ok(Heard { language: Some(language), is_sure_of_language, phrases, ending })
     }
 
-    fn choose_language(&self, spoken: Spoken, logits: &[f32]) -> Language {
+    /// The language, and whether the model is sure of it.
+    fn choose_language(&self, spoken: Spoken, logits: &[f32]) -> (Language, bool) {
+        if let (Some(language), _) | (None, Spoken::Certain(language)) = (self.language, spoken) {
+            return (language, true);
+        }
+        let languages = &self.model.vocabulary.languages;
         let score = |&(language, token): &(Language, Token)| {
             let likely = spoken == Spoken::Likely(language);
             logits[token as usize] + if likely { LIKELY_LANGUAGE } else { 0.0 }
         };
-        match (self.language, spoken) {
-            (Some(language), _) | (None, Spoken::Certain(language)) => language,
-            _ => (self.model.vocabulary.languages.iter())
-                .max_by(|a, b| score(a).total_cmp(&score(b)))
-                .map_or(Language::ENGLISH, |&(language, _)| language),
-        }
+        let scores: Vec<_> = languages.iter().map(score).collect();
+        let best = select::best(&scores, 1).first().map_or(0, |&index| index as usize);
+        (languages[best].0, (scores[best] - select::log_sum_exp(&scores)).exp() > SURE_OF_LANGUAGE)
     }
 
     /// The tokens that tell the decoder what to do.
