@@ -1,0 +1,156 @@
+use sotto_whisper::{Event, Heard, Live, Spoken, StreamOptions, Window};
+
+use crate::fake::{MS, Played, Script, WINDOW, WORD_MS, hear, play, tape};
+
+#[derive(Debug)]
+struct Update {
+    at: usize,
+    id: u32,
+    text: String,
+    stable: String,
+    is_final: bool,
+}
+
+fn live() -> Live {
+    Live::new(tape(), WINDOW, StreamOptions::default())
+}
+
+/// The updates, once they are seen to keep the API's promises.
+fn updates(played: &Played) -> Vec<Update> {
+    let mut updates: Vec<Update> = Vec::new();
+    for (at, event) in &played.events {
+        let Event::Update { id, segment, stable, is_final, .. } = event else { continue };
+        let (text, stable) = (segment.text.clone(), stable.clone());
+        let update = Update { at: *at, id: *id, text, stable, is_final: *is_final };
+        assert!(update.text.starts_with(&update.stable), "{update:?}");
+        assert!(!update.is_final || update.text == update.stable, "{update:?}");
+        if let Some(last) = updates.last() {
+            assert_eq!(update.id, last.id + u32::from(last.is_final));
+            assert!(last.is_final || update.stable.starts_with(&last.stable), "{update:?}");
+        }
+        updates.push(update);
+    }
+    assert!(updates.last().is_none_or(|last| last.is_final));
+    updates
+}
+
+fn finals(played: &Played) -> Vec<Update> {
+    updates(played).into_iter().filter(|update| update.is_final).collect()
+}
+
+fn text(played: &Played) -> String {
+    let texts = finals(played).into_iter().map(|update| update.text);
+    Vec::from_iter(texts.filter(|text| !text.is_empty())).join(" ")
+}
+
+#[test]
+fn the_final_is_ready_when_the_silence_runs_out() {
+    for words in 1..30 {
+        let script = Script::default().pause(1008).say(words).pause(2000);
+        let finals = finals(&play(live(), &script, 140, hear));
+        assert_eq!((finals.len(), &finals[0].text), (1, &script.text()));
+        let delay = finals[0].at - (1008 + words * WORD_MS);
+        assert!((400..=440).contains(&delay), "{delay} ms after {words} words");
+    }
+}
+
+#[test]
+fn speech_is_announced_at_once_and_keeps_its_pre_roll() {
+    let played = play(live(), &Script::default().pause(2000).say(3).pause(1000), 100, hear);
+    assert!(matches!(played.events[0], (2040..=2060, Event::SpeechStart)));
+    let lead = played.windows[0].samples.iter().take_while(|&&sample| sample == 0.0).count();
+    assert!(lead >= 300 * MS);
+}
+
+#[test]
+fn silence_and_clicks_cost_no_pass_and_no_memory() {
+    let played = play(live(), &Script::default().pause(30_000).noise(10).pause(30_000), 100, hear);
+    assert!(played.windows.is_empty() && played.events.is_empty());
+    assert!(played.most_held < 1000 * MS);
+}
+
+#[test]
+fn a_sound_that_is_not_speech_gets_an_empty_final() {
+    let finals = finals(&play(live(), &Script::default().noise(900).pause(1000), 100, hear));
+    assert_eq!(Vec::from_iter(finals.iter().map(|update| &update.text)), [""]);
+}
+
+#[test]
+fn a_final_pass_is_discarded_if_speech_resumes() {
+    let script = Script::default().say(4).pause(340).say(4).pause(1000);
+    let finals = finals(&play(live(), &script, 60, hear));
+    assert_eq!((finals.len(), &finals[0].text), (1, &script.text()));
+}
+
+#[test]
+fn context_is_carried_over_a_short_pause_and_not_a_long_one() {
+    for (pause, is_carried) in [(600, true), (3000, false)] {
+        let script = Script::default().say(5).pause(pause).say(2).pause(1000);
+        let played = play(live(), &script, 100, hear);
+        assert_eq!(finals(&played)[1].text, "w6 w7");
+        assert_eq!(played.windows.last().unwrap().forced.contains(&5), is_carried);
+    }
+}
+
+#[test]
+fn stable_text_trails_by_two_seconds_even_if_passes_never_agree() {
+    let mut pass = 0;
+    let fickle = |window: &Window| {
+        let mut heard = hear(window);
+        pass += 1;
+        let words = heard.phrases.iter_mut().flat_map(|phrase| &mut phrase.words);
+        words.for_each(|word| word.text += &format!("-{pass}"));
+        heard
+    };
+    let script = Script::default().say(60);
+    for (played, lag) in
+        [(play(live(), &script, 100, hear), 1), (play(live(), &script, 100, fickle), 2)]
+    {
+        for update in updates(&played).iter().filter(|update| update.at > 2400) {
+            let next_word_end = (update.stable.split(' ').count() + 1) * WORD_MS;
+            assert!(update.at < next_word_end + 500 + 750 * lag, "{update:?}");
+        }
+    }
+}
+
+#[test]
+fn nothing_is_committed_early_in_a_doubtful_language() {
+    let unsure = |window: &Window| Heard { is_sure_of_language: false, ..hear(window) };
+    let played = play(live(), &Script::default().say(12).pause(2000).say(2), 100, unsure);
+    assert!(updates(&played).iter().all(|update| update.is_final || update.stable.is_empty()));
+    assert!(played.windows.iter().all(|window| window.language == Spoken::Unknown));
+}
+
+#[test]
+fn ten_minutes_with_no_pause_keep_cost_and_memory_level() {
+    let script = Script::default().say(600_000 / WORD_MS);
+    let played = play(live(), &script, 200, hear);
+    assert_eq!(text(&played), script.text());
+    assert!(played.most_held < 10_000 * MS);
+    assert!(updates(&played).iter().all(|update| update.text.split(' ').count() < 120));
+    assert!(
+        updates(&played).windows(2).all(|pair| pair[1].is_final || pair[1].at - pair[0].at <= 400)
+    );
+}
+
+#[test]
+fn a_model_that_stops_at_the_forced_words_loses_none() {
+    let stuck =
+        |window: &Window| if window.forced.is_empty() { hear(window) } else { Heard::default() };
+    let script = Script::default().say(40).pause(600).say(1).pause(1000);
+    assert_eq!(text(&play(live(), &script, 100, stuck)), script.text());
+}
+
+#[test]
+fn every_word_is_heard_once_however_slow_the_machine() {
+    for seed in 0..12 {
+        let script = Script::random(seed, 14);
+        for cost in [20, 300, 3000, 20_000] {
+            assert_eq!(
+                text(&play(live(), &script, cost, hear)),
+                script.text(),
+                "{seed}, {cost} ms"
+            );
+        }
+    }
+}

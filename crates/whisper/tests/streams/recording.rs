@@ -1,0 +1,72 @@
+use sotto_whisper::{Ending, Event, Heard, Recording, Segment, StreamOptions, Window};
+
+use crate::fake::{MS, Played, Script, WINDOW, WORD_MS, hear, play, tape};
+
+fn transcribe(script: &Script, model: impl FnMut(&Window) -> Heard) -> Played {
+    let options = StreamOptions { word_timestamps: true, ..StreamOptions::default() };
+    play(Recording::new(tape(), WINDOW, options), script, 20, model)
+}
+
+fn segments(played: &Played) -> impl Iterator<Item = &Segment> {
+    played.events.iter().filter_map(|(_, event)| match event {
+        Event::Segment { segment, .. } => Some(segment),
+        _ => None,
+    })
+}
+
+fn text(played: &Played) -> String {
+    Vec::from_iter(segments(played).map(|segment| segment.text.as_str())).join(" ")
+}
+
+#[test]
+fn no_word_is_lost_or_doubled_and_each_has_its_time() {
+    for seed in 0..20 {
+        let script = Script::random(seed, 30);
+        let played = transcribe(&script, hear);
+        assert_eq!(text(&played), script.text(), "seed {seed}");
+        assert!(played.most_held < WINDOW + 2000 * MS);
+        for word in segments(&played).flat_map(|segment| segment.words.iter().flatten()) {
+            let middle = script.samples[(word.start.midpoint(word.end) * 16_000.0) as usize];
+            assert_eq!(word.text, format!("w{middle}"));
+            assert!((word.end - word.start - WORD_MS as f64 / 1000.0).abs() < 0.02);
+        }
+    }
+}
+
+#[test]
+fn a_window_ends_in_a_pause_if_there_is_one() {
+    let played = transcribe(&Script::default().say(80).pause(400).say(80), hear);
+    assert_eq!(played.windows.len(), 2);
+    assert!(played.windows[0].samples.ends_with(&[0.0; 150 * MS]));
+}
+
+#[test]
+fn silence_is_skipped_and_counts_as_progress() {
+    let played = transcribe(&Script::default().pause(120_000).say(3).pause(120_000), hear);
+    assert!(matches!(&played.windows[..], [only] if only.samples.len() < 2000 * MS));
+    let Some((_, Event::Progress { seconds })) = played.events.last() else { panic!() };
+    assert!(*seconds > 240.0);
+}
+
+#[test]
+fn speech_after_a_loop_or_an_early_stop_is_still_heard() {
+    let script = Script::default().say(150);
+    for (phrases, ending) in [(1, Ending::Looped), (3, Ending::Looped), (3, Ending::Complete)] {
+        let mut is_first = true;
+        let faulty = |window: &Window| {
+            let mut heard = hear(window);
+            if std::mem::take(&mut is_first) {
+                heard.phrases.truncate(phrases);
+                heard.ending = ending;
+            }
+            heard
+        };
+        assert_eq!(text(&transcribe(&script, faulty)), script.text());
+    }
+}
+
+#[test]
+fn a_model_that_always_loops_still_reaches_the_end() {
+    let looping = |_: &Window| Heard { ending: Ending::Looped, ..Heard::default() };
+    assert!(transcribe(&Script::default().say(200), looping).windows.len() < 60);
+}
