@@ -76,19 +76,27 @@ test("the default model reports each phase, and needs nothing more once it is lo
   assert.deepEqual(app.requests.slice(count), []);
 });
 
-test("a browser without relaxed SIMD gets the plain module", async () => {
-  const refuseRelaxed = `{
-    const { validate } = WebAssembly;
-    WebAssembly.validate = (bytes) => !bytes.join().includes("253,128,2") && validate(bytes);
-  }`;
-  const worker = refuseRelaxed + (await readFile(`${distDir}/worker.js`, "utf8"));
-  app.mount("/plain/worker.js", Buffer.from(worker));
-  const { info, ...transcript } = await tryOut(null, {}, app.mount("/plain", distDir));
-  assert.equal(info.simd, "simd128");
-  assert.match(info.notes.join(), /no relaxed SIMD/);
-  assert.deepEqual(requested(/^\/plain\/cpu-relaxed/), []);
-  assertSays(transcript, SHORT);
-});
+const WITHOUT_RELAXED_SIMD = {
+  absent: `const { validate } = WebAssembly;
+    WebAssembly.validate = (bytes) => !bytes.join().includes("253,147,2") && validate(bytes);`,
+  miscompiled: `WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
+    construct(Instance, args) {
+      const { f } = new Instance(...args).exports;
+      return { exports: { f: () => 2 * f() } };
+    },
+  });`,
+};
+for (const [fault, patch] of Object.entries(WITHOUT_RELAXED_SIMD)) {
+  test(`where relaxed SIMD is ${fault}, the plain module runs`, async () => {
+    const worker = `{${patch}}${await readFile(`${distDir}/worker.js`, "utf8")}`;
+    app.mount(`/${fault}/worker.js`, Buffer.from(worker));
+    const { info, ...transcript } = await tryOut(null, {}, app.mount(`/${fault}`, distDir));
+    assert.equal(info.simd, "simd128");
+    assert.match(info.notes.join(), /no relaxed SIMD/);
+    assert.deepEqual(requested(new RegExp(`^/${fault}/cpu-relaxed`)), []);
+    assertSays(transcript, SHORT);
+  });
+}
 
 test("a folder's URL loads at f32, with the package on another origin", async (t) => {
   const cdn = await serve({ headers: { "access-control-allow-origin": "*" } });

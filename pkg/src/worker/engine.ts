@@ -7,8 +7,9 @@ import type { LoadRequest, ModuleName } from "../protocol.js";
 import { type Checkpoint, readCheckpoint, readText } from "./checkpoint.js";
 import { toFailure } from "./failures.js";
 import { Folder } from "./folder.js";
-import { cpuModule, importAsset, instantiate, webgpuObstacle } from "./modules.js";
+import { importAsset, instantiate, webgpuObstacle } from "./modules.js";
 import { Scheduler } from "./scheduler.js";
+import { cpuModule } from "./simd.js";
 import { Tally } from "./tally.js";
 
 const PROGRESS_INTERVAL_MS = 50;

@@ -1,6 +1,6 @@
 /** Chooses and loads the package's modules. */
 
-import { missingAsset, SottoError } from "../errors.js";
+import { missingAsset } from "../errors.js";
 import type { Assets, ModuleName } from "../protocol.js";
 
 type Bindings = typeof import("../../wasm/cpu/cpu.js");
@@ -8,29 +8,6 @@ type Bindings = typeof import("../../wasm/cpu/cpu.js");
 export interface Wasm {
   SpeechModel: Bindings["SpeechModel"];
   memory: WebAssembly.Memory;
-}
-
-const I8X16_SWIZZLE = [0x0e];
-const I8X16_RELAXED_SWIZZLE = [0x80, 0x02];
-
-/** Whether the browser knows a vector instruction of two operands. */
-function validates(opcode: number[]): boolean {
-  const zeros = [0x41, 0, 0xfd, 0x0f];
-  const body = [0, ...zeros, ...zeros, 0xfd, ...opcode, 0x0b];
-  const header = [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
-  const [types, functions] = [
-    [1, 5, 1, 0x60, 0, 1, 0x7b],
-    [3, 2, 1, 0],
-  ];
-  const code = [10, body.length + 2, 1, body.length, ...body];
-  return WebAssembly.validate(Uint8Array.of(...header, ...types, ...functions, ...code));
-}
-
-export function cpuModule(): ModuleName {
-  if (validates(I8X16_RELAXED_SWIZZLE)) return "cpu-relaxed";
-  if (validates(I8X16_SWIZZLE)) return "cpu";
-  const advice = "Use Chrome 96, Firefox 114, Safari 16.4 or later.";
-  throw new SottoError("unsupported-browser", `This browser has no WebAssembly SIMD. ${advice}`);
 }
 
 /** Why WebGPU should not be used, if there is a reason. */

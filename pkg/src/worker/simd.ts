@@ -1,0 +1,34 @@
+/** Finds out which CPU module this browser can run. */
+
+import { SottoError } from "../errors.js";
+import type { ModuleName } from "../protocol.js";
+
+const RELAXED_DOT_ADD = [0xfd, 0x93, 0x02];
+
+/** `i8x16.splat` of a number from -64 to 63. */
+const splat = (byte: number): number[] => [0x41, byte & 0x7f, 0xfd, 0x0f];
+
+/** The first 32-bit lane of the vector that some instructions leave, if the browser knows them. */
+function evaluate(instructions: number[]): number | undefined {
+  const section = (id: number, entry: number[]): number[] => [id, entry.length + 1, 1, ...entry];
+  const body = [0, ...instructions, 0xfd, 0x1b, 0, 0x0b];
+  const bytes = Uint8Array.of(
+    ...[0, 0x61, 0x73, 0x6d, 1, 0, 0, 0],
+    // One function, `() => i32`, exported as "f".
+    ...section(1, [0x60, 0, 1, 0x7f]),
+    ...section(3, [0]),
+    ...section(7, [1, 0x66, 0, 0]),
+    ...section(10, [body.length, ...body]),
+  );
+  if (!WebAssembly.validate(bytes)) return undefined;
+  return (new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports.f as () => number)();
+}
+
+export function cpuModule(): ModuleName {
+  // Older versions of V8 accept this instruction and compute it wrongly.
+  const dot = evaluate([...splat(-3), ...splat(5), ...splat(0), ...RELAXED_DOT_ADD]);
+  if (dot === 4 * -3 * 5) return "cpu-relaxed";
+  if (evaluate(splat(0)) === 0) return "cpu";
+  const advice = "Use Chrome 96, Firefox 114, Safari 16.4 or later.";
+  throw new SottoError("unsupported-browser", `This browser has no WebAssembly SIMD. ${advice}`);
+}
