@@ -3,7 +3,7 @@
 use burn::backend::tensor::{FloatTensor, IntTensor};
 use burn::backend::{Backend, ExtensionType, backend_extension};
 
-use crate::kv::{Attending, HeadShape};
+use crate::kv::{Attending, PageLayout};
 use crate::matrix::MatrixLayout;
 use crate::ops::Activation;
 
@@ -54,7 +54,7 @@ pub(crate) trait Fused: Backend {
 
     fn store_kv(
         pages: FloatTensor<Self>,
-        shape: HeadShape,
+        layout: PageLayout,
         x: FloatTensor<Self>,
         slots: &[u32],
     ) -> FloatTensor<Self>;
@@ -62,14 +62,14 @@ pub(crate) trait Fused: Backend {
     fn attention(
         x: FloatTensor<Self>,
         pages: FloatTensor<Self>,
-        shape: HeadShape,
+        layout: PageLayout,
         sequences: &[Attending],
     ) -> FloatTensor<Self>;
 
     fn attention_scores(
         x: FloatTensor<Self>,
         pages: FloatTensor<Self>,
-        shape: HeadShape,
+        layout: PageLayout,
         head: usize,
         sequence: Attending,
     ) -> FloatTensor<Self>;

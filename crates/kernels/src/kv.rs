@@ -1,11 +1,13 @@
 //! Keys and values, stored in pages that sequences can share.
 //!
 //! A page holds [`PAGE`] positions. For each head it has the keys as `[width][PAGE]` and then the
-//! values as `[PAGE][width]`, so both products of attention read along their outputs.
+//! values as `[PAGE][width]`, so both products of attention read along their outputs. That is
+//! in f32; the CPU's `attention_q8` describes an 8-bit page.
 
 use burn::tensor::{Device, Tensor};
 
-use crate::ops;
+use crate::cpu::q8_page_words;
+use crate::{Precision, ops};
 
 /// Positions in a page.
 pub const PAGE: usize = 32;
@@ -64,18 +66,30 @@ impl Attending<'_> {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PageLayout {
+    pub shape: HeadShape,
+    pub precision: Precision,
+}
+
 /// The pages of one attention layer.
 #[derive(Debug)]
 pub struct KvStore {
     /// One row a page.
     pub(crate) pages: Tensor<2>,
-    pub(crate) shape: HeadShape,
+    pub(crate) layout: PageLayout,
 }
 
 impl KvStore {
-    pub fn new(shape: HeadShape, pages: usize, device: &Device) -> Self {
-        let page = Tensor::<1>::from_floats(&*vec![0.0; shape.keys_at(1, 0)], device);
-        Self { pages: ops::gather(&page.unsqueeze(), &vec![None; pages], 1), shape }
+    /// Only the CPU has 8-bit pages. Other devices keep f32 at any `precision`.
+    pub fn new(shape: HeadShape, precision: Precision, pages: usize, device: &Device) -> Self {
+        let (precision, words) = match precision {
+            Precision::Q8 if *device == Device::flex() => (precision, q8_page_words(shape)),
+            _ => (Precision::F32, shape.keys_at(1, 0)),
+        };
+        let (layout, page) = (PageLayout { shape, precision }, vec![0.0; words]);
+        let page = Tensor::<1>::from_floats(&*page, device);
+        Self { pages: ops::gather(&page.unsqueeze(), &vec![None; pages], 1), layout }
     }
 
     pub fn capacity(&self) -> usize {

@@ -12,6 +12,7 @@ mod matrix;
 pub mod ops;
 pub mod reference;
 
+pub use cpu::sum_exp;
 pub use kv::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE};
 pub use matrix::{Matrix, MatrixBuilder, Precision};
 pub use ops::Activation;

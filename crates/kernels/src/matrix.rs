@@ -115,7 +115,8 @@ impl MatrixBuilder {
     }
 }
 
-fn pack_block(block: &Q8Block, words: &mut [i32]) {
+/// Writes one output's block to every [`PANEL`]th word.
+pub(crate) fn pack_block(block: &Q8Block, words: &mut [i32]) {
     let sum: i32 = block.quants.iter().map(|&quant| i32::from(quant)).sum();
     words[0] = block.scale.to_f32().to_bits() as i32 | (sum & SUM_MASK);
     let steps: [i32; STEPS] = bytemuck::cast(block.quants);

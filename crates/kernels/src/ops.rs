@@ -72,9 +72,9 @@ pub fn copy_page(store: &mut KvStore, from: u32, to: u32) {
 /// `page * PAGE + position in the page`.
 pub fn store_kv(store: &mut KvStore, x: &Tensor<2>, slots: &[u32]) {
     assert_eq!(x.dims()[0], slots.len());
-    let (shape, x) = (store.shape, x.clone().into_dispatch());
+    let (layout, x) = (store.layout, x.clone().into_dispatch());
     store.pages.inplace(|pages| {
-        Tensor::from_dispatch(Dispatch::store_kv(pages.into_dispatch(), shape, x, slots))
+        Tensor::from_dispatch(Dispatch::store_kv(pages.into_dispatch(), layout, x, slots))
     });
 }
 
@@ -83,7 +83,7 @@ pub fn store_kv(store: &mut KvStore, x: &Tensor<2>, slots: &[u32]) {
 pub fn attention(x: &Tensor<2>, store: &KvStore, sequences: &[Attending]) -> Tensor<2> {
     assert_eq!(x.dims()[0], sequences.iter().map(|sequence| sequence.rows).sum::<usize>());
     let (x, pages) = (x.clone().into_dispatch(), store.pages.clone().into_dispatch());
-    Tensor::from_dispatch(Dispatch::attention(x, pages, store.shape, sequences))
+    Tensor::from_dispatch(Dispatch::attention(x, pages, store.layout, sequences))
 }
 
 /// One head's scaled scores before the softmax, unmasked: `[rows, keys]`.
@@ -95,5 +95,5 @@ pub fn attention_scores(
 ) -> Tensor<2> {
     assert_eq!(x.dims()[0], sequence.rows);
     let (x, pages) = (x.clone().into_dispatch(), store.pages.clone().into_dispatch());
-    Tensor::from_dispatch(Dispatch::attention_scores(x, pages, store.shape, head, sequence))
+    Tensor::from_dispatch(Dispatch::attention_scores(x, pages, store.layout, head, sequence))
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use burn::tensor::{Device, Tensor};
-use sotto_kernels::{Attending, HeadShape, KvStore, PAGE, ops};
+use sotto_kernels::{Attending, HeadShape, KvStore, PAGE, Precision, ops};
 
 /// For each page, how many sequences hold it.
 type Holders = Rc<RefCell<Vec<u32>>>;
@@ -24,9 +24,15 @@ pub struct Sequence {
 
 impl PagePool {
     /// A pool with room for `pages`, which grows when that runs out.
-    pub fn new(layers: usize, shape: HeadShape, pages: usize, device: &Device) -> Self {
+    pub fn new(
+        layers: usize,
+        shape: HeadShape,
+        precision: Precision,
+        pages: usize,
+        device: &Device,
+    ) -> Self {
         Self {
-            layers: (0..layers).map(|_| KvStore::new(shape, pages, device)).collect(),
+            layers: (0..layers).map(|_| KvStore::new(shape, precision, pages, device)).collect(),
             holders: Rc::new(RefCell::new(vec![0; pages])),
         }
     }

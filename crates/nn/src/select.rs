@@ -1,6 +1,6 @@
 //! Choosing tokens from logits. A forbidden token has a logit of minus infinity.
 
-/// Tokens this far below the best one, in nats, are too unlikely to change a sum.
+/// Tokens this far below the best one, in nats, are too unlikely to be chosen.
 const NEGLIGIBLE: f32 = 20.0;
 /// Logits are scanned in runs, and a run whose maximum is too low is skipped whole.
 const RUN: usize = 64;
@@ -26,17 +26,19 @@ fn above(logits: &[f32], floor: f32) -> impl Iterator<Item = (u32, f32)> {
 /// The logarithm of the softmax's denominator.
 pub fn log_sum_exp(logits: &[f32]) -> f32 {
     let top = largest(logits);
-    top + above(logits, top - NEGLIGIBLE).map(|(_, logit)| (logit - top).exp()).sum::<f32>().ln()
+    top + sotto_kernels::sum_exp(logits, top).ln()
 }
 
 /// Up to `count` tokens, likeliest first. Of equals, the lower id comes first.
 pub fn best(logits: &[f32], count: usize) -> Vec<u32> {
     let mut best: Vec<(u32, f32)> = Vec::with_capacity(count + 1);
-    for (token, logit) in above(logits, largest(logits) - NEGLIGIBLE) {
-        if best.len() < count || logit > best[count - 1].1 {
-            best.insert(best.partition_point(|&(_, other)| other >= logit), (token, logit));
+    let mut floor = largest(logits) - NEGLIGIBLE;
+    for (run, first) in logits.chunks(RUN).zip((0..).step_by(RUN)) {
+        for (index, logit) in above(run, floor) {
+            best.insert(best.partition_point(|&(_, other)| other >= logit), (first + index, logit));
             best.truncate(count);
         }
+        floor = best.get(count - 1).map_or(floor, |&(_, logit)| logit);
     }
     best.into_iter().map(|(token, _)| token).collect()
 }

@@ -102,9 +102,9 @@ impl Whisper {
                 ))
             })?;
 
-        let pool = |layers, heads, positions: usize| {
+        let pool = |layers, heads, precision, positions: usize| {
             let shape = HeadShape { heads, width: config.d_model / heads };
-            RefCell::new(PagePool::new(layers, shape, positions.div_ceil(PAGE), device))
+            RefCell::new(PagePool::new(layers, shape, precision, positions.div_ceil(PAGE), device))
         };
         // With stored padding, the caches hold that and one window. Without it, no encoder layer
         // needs its keys once it is done, so they all use one store.
@@ -113,9 +113,9 @@ impl Whisper {
         let audio = windows * config.max_source_positions.next_multiple_of(PAGE);
         let (layers, heads) = (config.decoder_layers, config.decoder_attention_heads);
         Ok(Self {
-            encoder_cache: pool(encoder_stores, config.encoder_attention_heads, audio),
-            audio_cache: pool(layers, heads, audio),
-            text_cache: pool(layers, heads, config.max_target_positions),
+            encoder_cache: pool(encoder_stores, config.encoder_attention_heads, precision, audio),
+            audio_cache: pool(layers, heads, precision, audio),
+            text_cache: pool(layers, heads, Precision::F32, config.max_target_positions),
             alignment_heads: config.alignment_heads(&generation),
             mel: LogMel::new(config.num_mel_bins),
             device: device.clone(),

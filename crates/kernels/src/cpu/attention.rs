@@ -9,7 +9,7 @@ use crate::kv::{Attending, HeadShape, PAGE};
 
 const TILE: usize = 4;
 /// Rows that pass over a page while it is in the first-level cache.
-const BAND: usize = 16;
+pub const BAND: usize = 16;
 
 /// One head of one sequence's keys and values.
 pub struct Head<'a> {
@@ -55,16 +55,34 @@ pub fn attend(x: Strided, store: &[f32], shape: HeadShape, sequence: &Attending,
             let weights = Strided { values: cast_slice(scores), stride: pages.len() * PAGE };
             mixed.fill(f32x4::ZERO);
             mix(&head, weights, rows, &mut mixed);
-
-            let mixed = cast_slice::<_, f32>(&mixed).chunks_exact(width);
-            for (row, (mixed, total)) in mixed.zip(&totals[..rows]).enumerate() {
-                let at = (first + row) * shape.columns() + index * shape.width;
-                for (out, value) in out[at..at + shape.width].iter_mut().zip(mixed) {
-                    *out = value / total;
-                }
-            }
+            let out = &mut out[first * shape.columns() + index * shape.width..];
+            normalise(&mixed, &totals[..rows], shape, out);
         }
     }
+}
+
+/// Writes each row of `mixed`, over its total, to one head's columns.
+pub fn normalise(mixed: &[f32x4], totals: &[f32], shape: HeadShape, out: &mut [f32]) {
+    let mixed = cast_slice::<_, f32>(mixed).chunks_exact(shape.padded_width());
+    for ((mixed, total), out) in mixed.zip(totals).zip(out.chunks_mut(shape.columns())) {
+        for (out, value) in out[..shape.width].iter_mut().zip(mixed) {
+            *out = value / total;
+        }
+    }
+}
+
+/// Hides the scores past `visible`, and returns the largest of the rest in every lane.
+#[inline(always)]
+pub fn largest_visible(scores: &mut [f32x4], visible: usize) -> f32x4 {
+    cast_slice_mut::<_, f32>(scores)[visible..].fill(f32::NEG_INFINITY);
+    let mut largest = [f32x4::splat(f32::NEG_INFINITY); 4];
+    for scores in scores.as_chunks::<4>().0 {
+        for (largest, &score) in largest.iter_mut().zip(scores) {
+            *largest = largest.fast_max(score);
+        }
+    }
+    let [a, b, c, d] = largest;
+    f32x4::splat(a.fast_max(b).fast_max(c.fast_max(d)).reduce_max())
 }
 
 kernel! {
@@ -94,15 +112,7 @@ kernel! {
 kernel! {
     /// Turns a row of scores into softmax numerators, zero past `visible`, and returns their sum.
     fn exponentiate(scores: &mut [f32x4], visible: usize, scale: f32) -> f32 {
-        cast_slice_mut::<_, f32>(scores)[visible..].fill(f32::NEG_INFINITY);
-        let mut largest = [f32x4::splat(f32::NEG_INFINITY); 4];
-        for scores in scores.as_chunks::<4>().0 {
-            for (largest, &score) in largest.iter_mut().zip(scores) {
-                *largest = largest.fast_max(score);
-            }
-        }
-        let [a, b, c, d] = largest;
-        let largest = f32x4::splat(a.fast_max(b).fast_max(c.fast_max(d)).reduce_max());
+        let largest = largest_visible(scores, visible);
         let mut total = f32x4::ZERO;
         for score in scores {
             *score = exp_negative((*score - largest) * scale);

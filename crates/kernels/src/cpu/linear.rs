@@ -1,16 +1,15 @@
 //! A linear layer: tiles of four rows, single rows for the rest, then bias, activation and residual.
 
-use bytemuck::{Zeroable, cast, cast_slice};
+use bytemuck::cast_slice;
 use sotto_formats::BLOCK;
 use wide::f32x4;
 
-use super::gemm::{Strided, accumulate};
-use super::q8::{self, InputBlock, WeightBlock};
+use super::gemm::{Strided, accumulate, store};
+use super::q8::{self, InputBlock, TILE};
 use super::simd::{gelu, kernel};
 use crate::matrix::{MatrixLayout, PANEL, Precision};
 use crate::ops::Activation;
 
-const TILE: usize = 4;
 /// Rows that pass over the weights together, few enough for their inputs to stay in cache.
 const BAND: usize = 64;
 
@@ -30,7 +29,8 @@ impl Layer<'_> {
             match precision {
                 Precision::F32 => multiply_f32(self, x, out),
                 Precision::Q8 => {
-                    quantise(x, inputs, &mut quantised);
+                    let rows = Strided { values: x, stride: inputs };
+                    q8::quantise_rows(rows, x.len() / inputs, inputs, &mut quantised);
                     multiply_q8(self, &quantised, out);
                 }
             }
@@ -42,32 +42,10 @@ impl Layer<'_> {
     }
 }
 
-/// Rows of a whole tile are interleaved block by block; the rows left over follow one by one.
-fn quantise(x: &[f32], inputs: usize, quantised: &mut Vec<InputBlock>) {
-    let (rows, blocks) = (x.len() / inputs, inputs.div_ceil(BLOCK));
-    quantised.resize(rows * blocks, InputBlock::zeroed());
-    for (row, values) in x.chunks_exact(inputs).enumerate() {
-        let together = if row < rows / TILE * TILE { TILE } else { 1 };
-        let first = row / together * together * blocks + row % together;
-        q8::quantise(values, &mut quantised[first..], together);
-    }
-}
-
 kernel! {
     fn multiply_q8(layer: &Layer, quantised: &[InputBlock], out: &mut [f32]) {
         let (outputs, blocks) = (layer.layout.outputs, layer.layout.inputs.div_ceil(BLOCK));
-        let tiled = quantised.len() / blocks / TILE * TILE;
-        let (tiles, singles) = quantised.split_at(tiled * blocks);
-        let (tiles, singles) = (tiles.as_chunks::<TILE>().0, singles.as_chunks::<1>().0);
-        let weights: &[WeightBlock] = cast_slice(layer.words);
-        for (index, panel) in weights.chunks_exact(blocks).enumerate() {
-            for (tile, inputs) in tiles.chunks_exact(blocks).enumerate() {
-                store(q8::tile(inputs, panel), out, outputs, tile * TILE, index);
-            }
-            for (row, inputs) in singles.chunks_exact(blocks).enumerate() {
-                store(q8::tile(inputs, panel), out, outputs, tiled + row, index);
-            }
-        }
+        q8::multiply(quantised, cast_slice(layer.words), blocks, out, outputs);
     }
 }
 
@@ -89,25 +67,6 @@ kernel! {
                 accumulate(&mut sums, x.from(row, 0), panel, inputs);
                 store(sums, out, outputs, row, index);
             }
-        }
-    }
-}
-
-#[inline(always)]
-fn store<const ROWS: usize>(
-    sums: [[f32x4; 2]; ROWS],
-    out: &mut [f32],
-    outputs: usize,
-    first_row: usize,
-    panel: usize,
-) {
-    let columns = outputs - panel * PANEL;
-    for (row, sums) in sums.into_iter().enumerate() {
-        let at = (first_row + row) * outputs + panel * PANEL;
-        if columns >= PANEL {
-            out[at..at + PANEL].copy_from_slice(&cast::<_, [f32; PANEL]>(sums));
-        } else {
-            out[at..at + columns].copy_from_slice(&cast::<_, [f32; PANEL]>(sums)[..columns]);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The fused operations on burn's Flex backend.
 
 mod attention;
+mod attention_q8;
 mod gemm;
 mod linear;
 mod norm;
@@ -14,10 +15,15 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use wide::f32x4;
 
 use self::gemm::Strided;
+pub use self::simd::sum_exp;
 use crate::backend::{Fused, Maybe};
-use crate::kv::{Attending, HeadShape, PAGE};
-use crate::matrix::MatrixLayout;
+use crate::kv::{Attending, HeadShape, PAGE, PageLayout};
+use crate::matrix::{MatrixLayout, Precision};
 use crate::ops::Activation;
+
+pub fn q8_page_words(shape: HeadShape) -> usize {
+    shape.heads * attention_q8::Layout::new(shape).words
+}
 
 /// A tensor whose elements lie in row-major order.
 struct Dense(FlexTensor);
@@ -124,23 +130,36 @@ impl Fused for Flex {
         x.change(|values| values.copy_within(from..from + width, to))
     }
 
-    fn store_kv(pages: FlexTensor, shape: HeadShape, x: FlexTensor, slots: &[u32]) -> FlexTensor {
+    fn store_kv(
+        pages: FlexTensor,
+        PageLayout { shape, precision }: PageLayout,
+        x: FlexTensor,
+        slots: &[u32],
+    ) -> FlexTensor {
         let x = Dense::new(x);
-        Dense::new(pages).change(|store| attention::store_kv(store, shape, x.rows(), slots))
+        let store_kv = match precision {
+            Precision::F32 => attention::store_kv,
+            Precision::Q8 => attention_q8::store_kv,
+        };
+        Dense::new(pages).change(|store| store_kv(store, shape, x.rows(), slots))
     }
 
     fn attention(
         x: FlexTensor,
         pages: FlexTensor,
-        shape: HeadShape,
+        PageLayout { shape, precision }: PageLayout,
         sequences: &[Attending],
     ) -> FlexTensor {
         let (x, pages) = (Dense::new(x), Dense::new(pages));
+        let attend = match precision {
+            Precision::F32 => attention::attend,
+            Precision::Q8 => attention_q8::attend,
+        };
         output(x.dims()[0], shape.columns(), |out| {
             let mut row = 0;
             for sequence in sequences {
                 let out = &mut out[row * shape.columns()..];
-                attention::attend(x.rows().from(row, 0), pages.values(), shape, sequence, out);
+                attend(x.rows().from(row, 0), pages.values(), shape, sequence, out);
                 row += sequence.rows;
             }
         })
@@ -149,7 +168,7 @@ impl Fused for Flex {
     fn attention_scores(
         x: FlexTensor,
         pages: FlexTensor,
-        shape: HeadShape,
+        PageLayout { shape, precision }: PageLayout,
         index: usize,
         sequence: Attending,
     ) -> FlexTensor {
@@ -157,7 +176,11 @@ impl Fused for Flex {
         let Attending { rows, pages, keys, .. } = sequence;
         let head = attention::Head { store: store.values(), shape, index, pages };
         let mut scores = vec![f32x4::ZERO; rows * pages.len() * PAGE / 4];
-        attention::score(&head, x.rows().from(0, index * shape.width), rows, &mut scores);
+        let queries = x.rows().from(0, index * shape.width);
+        match precision {
+            Precision::F32 => attention::score(&head, queries, rows, &mut scores),
+            Precision::Q8 => attention_q8::score(&head, queries, rows, &mut scores),
+        }
         output(rows, keys, |out| {
             let scores = cast_slice::<_, f32>(&scores).chunks_exact(pages.len() * PAGE);
             for (out, scores) in out.chunks_exact_mut(keys).zip(scores) {

@@ -7,6 +7,7 @@ use bytemuck::{Pod, Zeroable, cast};
 use sotto_formats::BLOCK;
 use wide::{f32x4, i16x8, i32x4, i32x8, u8x16};
 
+use super::gemm::{Strided, store};
 use super::simd::{PHASES, ROUNDER, dot_add, fma, input_phase, kernel, weight_phase};
 use crate::matrix::{STEPS, SUM_BITS, SUM_MASK};
 
@@ -15,24 +16,40 @@ use crate::matrix::{STEPS, SUM_BITS, SUM_MASK};
 #[repr(C)]
 pub struct WeightBlock {
     headers: [[i32; 4]; 2],
-    quants: [[[i32; 4]; 2]; STEPS],
+    quants: Quants,
 }
+
+/// A block's weights, for each step and each half of a panel.
+pub type Quants = [[[i32; 4]; 2]; STEPS];
 
 /// 32 quantised inputs.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct InputBlock {
     levels: [[i32; STEPS]; PHASES],
-    step: f32,
+    pub step: f32,
     /// Divided by the factor that shifting a header's sum into the top bits multiplies it by.
     low: f32,
 }
 
+/// Rows that are multiplied together.
+pub const TILE: usize = 4;
 const SUM_SHIFT: u32 = 32 - SUM_BITS;
+
+/// Rows of a whole tile are interleaved block by block; the rows left over follow one by one.
+pub fn quantise_rows(x: Strided, rows: usize, inputs: usize, quantised: &mut Vec<InputBlock>) {
+    let blocks = inputs.div_ceil(BLOCK);
+    quantised.resize(rows * blocks, InputBlock::zeroed());
+    for row in 0..rows {
+        let together = if row < rows / TILE * TILE { TILE } else { 1 };
+        let first = row / together * together * blocks + row % together;
+        quantise(&x.from(row, 0).values[..inputs], &mut quantised[first..], together);
+    }
+}
 
 kernel! {
     /// Quantises one row into `blocks`, which lie `stride` apart.
-    pub fn quantise(row: &[f32], blocks: &mut [InputBlock], stride: usize) {
+    fn quantise(row: &[f32], blocks: &mut [InputBlock], stride: usize) {
         let (whole, rest) = row.as_chunks::<BLOCK>();
         for (index, values) in whole.iter().enumerate() {
             blocks[index * stride] = quantise_block(values);
@@ -49,16 +66,33 @@ kernel! {
 #[inline(always)]
 fn quantise_block(values: &[f32; BLOCK]) -> InputBlock {
     let vectors: [f32x4; STEPS] = cast(*values);
-    let (mut low, mut high) = (vectors[0], vectors[0]);
-    for &vector in &vectors[1..] {
-        (low, high) = (low.fast_min(vector), high.fast_max(vector));
-    }
-    let lanes = |v: f32x4, pick: fn(f32, f32) -> f32| {
-        let [a, b, c, d] = v.to_array();
-        pick(pick(a, b), pick(c, d))
-    };
-    let low = lanes(low, |a, b| if b < a { b } else { a });
-    let range = lanes(high, |a, b| if a < b { b } else { a }) - low;
+    let low = extreme(&vectors, f32x4::fast_min, |a, b| if b < a { b } else { a });
+    quantise_between(vectors, low, highest(&vectors) - low)
+}
+
+/// Quantises values that are not negative, with no offset.
+#[inline(always)]
+pub fn quantise_positive(vectors: [f32x4; STEPS]) -> InputBlock {
+    quantise_between(vectors, 0.0, highest(&vectors))
+}
+
+#[inline(always)]
+fn highest(vectors: &[f32x4; STEPS]) -> f32 {
+    extreme(vectors, f32x4::fast_max, |a, b| if a < b { b } else { a })
+}
+
+#[inline(always)]
+fn extreme(
+    &[a, b, c, d, e, f, g, h]: &[f32x4; STEPS],
+    of: impl Fn(f32x4, f32x4) -> f32x4,
+    of_lanes: impl Fn(f32, f32) -> f32,
+) -> f32 {
+    let [a, b, c, d] = of(of(of(a, b), of(c, d)), of(of(e, f), of(g, h))).to_array();
+    of_lanes(of_lanes(a, b), of_lanes(c, d))
+}
+
+#[inline(always)]
+fn quantise_between(vectors: [f32x4; STEPS], low: f32, range: f32) -> InputBlock {
     let inverse = f32x4::splat(if range > 1e-30 { 127.0 / range } else { 0.0 });
 
     let mut levels = [i32x4::ZERO; STEPS];
@@ -75,25 +109,55 @@ fn quantise_block(values: &[f32; BLOCK]) -> InputBlock {
     }
 }
 
+/// Writes the products of [`quantise_rows`]' result and whole panels of `blocks` each. The rows of
+/// `out` are `outputs` long.
+#[inline(always)]
+pub fn multiply(
+    quantised: &[InputBlock],
+    weights: &[WeightBlock],
+    blocks: usize,
+    out: &mut [f32],
+    outputs: usize,
+) {
+    let tiled = quantised.len() / blocks / TILE * TILE;
+    let (tiles, singles) = quantised.split_at(tiled * blocks);
+    let (tiles, singles) = (tiles.as_chunks::<TILE>().0, singles.as_chunks::<1>().0);
+    for (index, panel) in weights.chunks_exact(blocks).enumerate() {
+        for (row, inputs) in tiles.chunks_exact(blocks).enumerate() {
+            store(tile(inputs, panel), out, outputs, row * TILE, index);
+        }
+        for (row, inputs) in singles.chunks_exact(blocks).enumerate() {
+            store(tile(inputs, panel), out, outputs, tiled + row, index);
+        }
+    }
+}
+
+/// `Σ quant * level` over one block, for each row and each half of a panel.
+#[inline(always)]
+pub fn dots<const ROWS: usize>(inputs: &[InputBlock; ROWS], quants: &Quants) -> [[i32x4; 2]; ROWS] {
+    let mut dots = [[i32x4::ZERO; 2]; ROWS];
+    for (step, &[first, second]) in quants.iter().enumerate() {
+        for phase in 0..PHASES {
+            let first = weight_phase(cast(first), phase);
+            let second = weight_phase(cast(second), phase);
+            for (dots, input) in dots.iter_mut().zip(inputs) {
+                let levels = i32x4::splat(input.levels[phase][step]);
+                *dots = [dot_add(first, levels, dots[0]), dot_add(second, levels, dots[1])];
+            }
+        }
+    }
+    dots
+}
+
 /// One panel's outputs for `ROWS` rows. Blocks are summed in order, whatever `ROWS` is.
 #[inline(always)]
-pub fn tile<const ROWS: usize>(
+fn tile<const ROWS: usize>(
     inputs: &[[InputBlock; ROWS]],
     panel: &[WeightBlock],
 ) -> [[f32x4; 2]; ROWS] {
     let mut sums = [[f32x4::ZERO; 2]; ROWS];
     for (inputs, weights) in inputs.iter().zip(panel) {
-        let mut dots = [[i32x4::ZERO; 2]; ROWS];
-        for (step, &[first, second]) in weights.quants.iter().enumerate() {
-            for phase in 0..PHASES {
-                let first = weight_phase(cast(first), phase);
-                let second = weight_phase(cast(second), phase);
-                for (dots, input) in dots.iter_mut().zip(inputs) {
-                    let levels = i32x4::splat(input.levels[phase][step]);
-                    *dots = [dot_add(first, levels, dots[0]), dot_add(second, levels, dots[1])];
-                }
-            }
-        }
+        let dots = dots(inputs, &weights.quants);
         for (half, &header) in weights.headers.iter().enumerate() {
             let header: i32x4 = cast(header);
             let scale: f32x4 = cast(header & i32x4::splat(!SUM_MASK));

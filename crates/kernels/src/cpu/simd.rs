@@ -111,6 +111,32 @@ pub fn exp_negative(x: f32x4) -> f32x4 {
     result & x.simd_gt(f32x4::splat(-60.0))
 }
 
+/// `2ˣ` for `x ≤ 0`, to one part in ten thousand. Below -60 it is exactly zero.
+#[inline(always)]
+pub fn exp2_rough(x: f32x4) -> f32x4 {
+    const MINIMAX: [f32; 4] = [0.055_171_67, 0.242_611_12, 0.693_261, 0.999_928_1];
+
+    let shifted = x + f32x4::splat(ROUNDER);
+    let rest = x - (shifted - f32x4::splat(ROUNDER));
+    let exponent: i32x4 = cast::<_, i32x4>(shifted) << 23;
+    let result: f32x4 = cast(cast::<_, i32x4>(polynomial(rest, MINIMAX)) + exponent);
+    result & x.simd_gt(f32x4::splat(-60.0))
+}
+
+kernel! {
+    /// `Σ exp(value - largest)`, where no value is above `largest`.
+    pub fn sum_exp(values: &[f32], largest: f32) -> f32 {
+        let (vectors, rest) = values.as_chunks::<4>();
+        let mut last = [f32::NEG_INFINITY; 4];
+        last[..rest.len()].copy_from_slice(rest);
+        let mut total = exp_negative(f32x4::from(last) - largest);
+        for &vector in vectors {
+            total += exp_negative(f32x4::from(vector) - largest);
+        }
+        total.reduce_add()
+    }
+}
+
 /// `x Φ(x)`, with `erfc` from Abramowitz and Stegun's formula 7.1.26 (error under 1.5e-7).
 #[inline(always)]
 pub fn gelu(x: f32x4) -> f32x4 {

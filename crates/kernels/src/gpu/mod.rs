@@ -7,7 +7,7 @@ use burn::backend::wgpu::{CubeBackend, CubeTensor};
 
 use self::launch::{WORKGROUP, output, shader};
 use crate::backend::{Fused, Maybe};
-use crate::kv::{Attending, HeadShape};
+use crate::kv::{Attending, HeadShape, PageLayout};
 use crate::matrix::{MatrixLayout, Precision};
 use crate::ops::Activation;
 
@@ -100,7 +100,12 @@ impl Fused for CubeBackend {
         shader!("copy_row.wgsl").launch(groups, &arguments(&[width], [from, to]), x, &[])
     }
 
-    fn store_kv(pages: CubeTensor, shape: HeadShape, x: CubeTensor, slots: &[u32]) -> CubeTensor {
+    fn store_kv(
+        pages: CubeTensor,
+        PageLayout { shape, .. }: PageLayout,
+        x: CubeTensor,
+        slots: &[u32],
+    ) -> CubeTensor {
         shader!("kv.wgsl", "store_kv.wgsl").launch(
             (slots.len() * shape.columns()).div_ceil(WORKGROUP),
             &arguments(&heads(shape, &x), slots.iter().copied()),
@@ -112,7 +117,7 @@ impl Fused for CubeBackend {
     fn attention(
         x: CubeTensor,
         pages: CubeTensor,
-        shape: HeadShape,
+        PageLayout { shape, .. }: PageLayout,
         sequences: &[Attending],
     ) -> CubeTensor {
         let rows = dims(&x)[0];
@@ -133,7 +138,7 @@ impl Fused for CubeBackend {
     fn attention_scores(
         x: CubeTensor,
         pages: CubeTensor,
-        shape: HeadShape,
+        PageLayout { shape, .. }: PageLayout,
         head: usize,
         sequence: Attending,
     ) -> CubeTensor {

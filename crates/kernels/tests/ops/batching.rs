@@ -68,17 +68,23 @@ fn layer_norm() {
 /// A causal piece has only the keys up to its own end, as it would while decoding.
 #[wasm_bindgen_test(unsupported = test)]
 fn attention() {
-    assert_identical(|bench, most| {
-        let (batch, mut pieces) = (Batch::random(bench), Vec::new());
-        for sequence in &batch.sequences {
-            let all = sequence.attending();
-            pieces.extend(in_pieces(bench, all.rows, most, |_, first, rows| {
-                let keys = all.keys - if sequence.causal { all.rows - first - rows } else { 0 };
-                let piece =
-                    Attending { rows, keys, pages: &all.pages[..keys.div_ceil(PAGE)], ..all };
-                ops::attention(&sequence.queries.slice(first, rows).plain(), &batch.store, &[piece])
-            }));
-        }
-        (batch.attend(bench), pieces)
-    });
+    for precision in [Precision::F32, Precision::Q8] {
+        assert_identical(|bench, most| {
+            let (batch, mut pieces) = (Batch::random(bench, precision), Vec::new());
+            for sequence in &batch.sequences {
+                let all = sequence.attending();
+                pieces.extend(in_pieces(bench, all.rows, most, |_, first, rows| {
+                    let keys = all.keys - if sequence.causal { all.rows - first - rows } else { 0 };
+                    let piece =
+                        Attending { rows, keys, pages: &all.pages[..keys.div_ceil(PAGE)], ..all };
+                    ops::attention(
+                        &sequence.queries.slice(first, rows).plain(),
+                        &batch.store,
+                        &[piece],
+                    )
+                }));
+            }
+            (batch.attend(bench), pieces)
+        });
+    }
 }

@@ -1,9 +1,15 @@
 //! Attention, and through it `store_kv`, `copy_page` and a store's growth.
 
 use burn::tensor::Tensor;
-use sotto_kernels::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE, ops, reference};
+use sotto_kernels::{
+    Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE, Precision, ops, reference,
+};
 
 use super::{Bench, Grid};
+
+/// What 8-bit pages may add to an error, when queries, keys and values lie between -2 and 2.
+const Q8_SLACK: f32 = 0.07;
+const PRECISIONS: [Precision; 2] = [Precision::F32, Precision::Q8];
 
 #[derive(Clone)]
 pub struct Sequence {
@@ -43,28 +49,32 @@ impl Sequence {
 /// Sequences of different lengths, in shuffled pages of one store.
 pub struct Batch {
     shape: HeadShape,
+    precision: Precision,
     pub store: KvStore,
     pub sequences: Vec<Sequence>,
 }
 
 impl Batch {
-    pub fn random(bench: &mut Bench) -> Self {
+    pub fn random(bench: &mut Bench, precision: Precision) -> Self {
         // Wide heads and long sequences come in separate cases, which keeps each one small.
         let (widest, longest) = [(MAX_HEAD_WIDTH, 40), (64, 130), (12, 1500)][bench.within(0..=2)];
         let shape = HeadShape { heads: bench.size(3), width: bench.size(widest) };
-        Self::new(bench, shape, longest, |bench, rows| bench.uniform(rows, shape.columns(), 2.0))
+        Self::new(bench, shape, precision, longest, |bench, rows| {
+            bench.uniform(rows, shape.columns(), 2.0)
+        })
     }
 
     /// `draw` makes some rows of queries or keys.
     fn new(
         bench: &mut Bench,
         shape: HeadShape,
+        precision: Precision,
         longest: usize,
         draw: impl Fn(&mut Bench, usize) -> Grid,
     ) -> Self {
         let lengths: Vec<_> = (0..bench.size(3)).map(|_| bench.size(longest)).collect();
         let pages = lengths.iter().map(|length| length.div_ceil(PAGE)).sum();
-        let mut store = KvStore::new(shape, pages, &bench.device);
+        let mut store = KvStore::new(shape, precision, pages, &bench.device);
         // Pages are reused, so what lies past a sequence's end is stale and not zero.
         let stale = bench.uniform(pages * PAGE, 2 * shape.columns(), 1e4).on(&bench.device);
         ops::store_kv(&mut store, &stale, &Vec::from_iter(0..(pages * PAGE) as u32));
@@ -85,7 +95,7 @@ impl Batch {
             sequence
         };
         let sequences = lengths.into_iter().map(sequence).collect();
-        Self { shape, store, sequences }
+        Self { shape, precision, store, sequences }
     }
 
     /// The kernel's result for all sequences in one call.
@@ -100,8 +110,13 @@ impl Batch {
             let [queries, keys, values] = [&one.queries, &one.keys, &one.values].map(Grid::plain);
             reference::attention(queries, keys, values, self.shape, one.causal)
         });
-        let actual = self.attend(bench);
-        bench.assert_close(actual, Tensor::cat(expected.collect(), 0)).await;
+        let (actual, expected) = (self.attend(bench), Tensor::cat(expected.collect(), 0));
+        self.assert_close(bench, actual, expected).await;
+    }
+
+    async fn assert_close(&self, bench: &mut Bench, actual: Tensor<2>, expected: Tensor<2>) {
+        let slack = if self.precision == Precision::Q8 { Q8_SLACK } else { 0.0 };
+        bench.assert_within(actual, expected.clone(), expected.full_like(slack)).await;
     }
 }
 
@@ -114,7 +129,9 @@ fn queries(bench: &mut Bench, sequences: &[Sequence]) -> Tensor<2> {
 }
 
 pub async fn ragged_attention(bench: &mut Bench) {
-    Batch::random(bench).check(bench).await;
+    for precision in PRECISIONS {
+        Batch::random(bench, precision).check(bench).await;
+    }
 }
 
 /// Small multiples of a power of two give exact scores, so every device agrees on which tie.
@@ -124,21 +141,24 @@ pub async fn attention_with_huge_scores(bench: &mut Bench) {
     let draw = |bench: &mut Bench, rows| {
         Grid::from_fn(rows, shape.columns(), |_, _| unit * bench.random.i32(-3..=3) as f32)
     };
-    Batch::new(bench, shape, 600, draw).check(bench).await;
+    Batch::new(bench, shape, Precision::F32, 600, draw).check(bench).await;
 }
 
 pub async fn attention_scores(bench: &mut Bench) {
-    let Batch { shape, store, sequences } = Batch::random(bench);
-    let (sequence, head) = (&sequences[0], bench.within(0..=shape.heads - 1));
-    let x = queries(bench, &sequences[..1]);
-    let actual = ops::attention_scores(&x, &store, head, sequence.attending());
-    let all = reference::attention_scores(sequence.queries.plain(), sequence.keys.plain(), shape);
-    bench.assert_close(actual, all.narrow(0, head, 1).squeeze_dim(0)).await;
+    for precision in PRECISIONS {
+        let batch = Batch::random(bench, precision);
+        let (one, head) = (&batch.sequences[0], bench.within(0..=batch.shape.heads - 1));
+        let x = queries(bench, &batch.sequences[..1]);
+        let actual = ops::attention_scores(&x, &batch.store, head, one.attending());
+        let all = reference::attention_scores(one.queries.plain(), one.keys.plain(), batch.shape);
+        batch.assert_close(bench, actual, all.narrow(0, head, 1).squeeze_dim(0)).await;
+    }
 }
 
 /// A fork, as in beam search: it shares every page but the last, where its last position differs.
 pub async fn a_copied_page_goes_its_own_way(bench: &mut Bench) {
-    let mut batch = Batch::random(bench);
+    let precision = PRECISIONS[bench.within(0..=1)];
+    let mut batch = Batch::random(bench, precision);
     let (mut fork, own) = (batch.sequences[0].clone(), batch.store.capacity());
     batch.store.grow(own + bench.size(3));
     let shared = std::mem::replace(fork.pages.last_mut().unwrap(), own as u32);
