@@ -58,7 +58,8 @@ impl Decoded {
         self.total() / self.tokens.len().max(1) as f32
     }
 
-    fn total(&self) -> f32 {
+    /// The log-probability of all the tokens.
+    pub fn total(&self) -> f32 {
         self.log_probabilities.iter().sum()
     }
 

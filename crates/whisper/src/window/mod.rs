@@ -1,6 +1,7 @@
 //! Hearing one window of audio: its language, its text and when each word was said.
 
 mod align;
+mod detect;
 mod invention;
 mod loops;
 mod recogniser;

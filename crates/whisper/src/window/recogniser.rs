@@ -8,15 +8,13 @@ use sotto_nn::{Decoded, Decoder, Feed, Halt, Host, Sequence, Strategy, decode, d
 use sotto_text::{Token, whole_characters};
 
 use super::align::Alignment;
+use super::detect::{Guess, guesses};
 use super::invention::Evidence;
 use super::rules::WindowRules;
 use super::{Effort, Ending, Heard, Phrase, Spoken, Window, Word, words};
 use crate::model::{POSITION, stored_speech};
 use crate::{Encoded, Language, OptionError, Whisper};
 
-/// The head start of the language that was just spoken, in nats.
-const LIKELY_LANGUAGE: f32 = 4.0;
-const SURE_OF_LANGUAGE: f32 = 0.8;
 /// A text with a lower mean log-probability is unlikely.
 const UNLIKELY: f32 = -1.0;
 const TEMPERATURES: [f32; 5] = [0.2, 0.4, 0.6, 0.8, 1.0];
@@ -118,37 +116,52 @@ impl Recogniser {
         let mut cache = model.text();
         let start = Feed { cache: &mut cache, kept: 0, tokens: vec![vocabulary.start], wanted: 1 };
         let logits = listener.forward(&mut [start]).await?;
-        let (language, is_sure_of_language) = self.choose_language(window.language, &logits);
+        let spoken = self.language.map_or(window.language, Spoken::Certain);
+        let (mut guess, rivals) = guesses(spoken, &vocabulary.languages, &logits);
         let no_speech =
             (logits[vocabulary.no_speech as usize] - select::log_sum_exp(&logits)).exp();
 
         let timestamps =
             window.timestamps && (vocabulary.first_timestamp() as usize) < vocabulary.size;
-        let opening = self.opening(language, timestamps);
         // The prompt gives way when the forced text would leave no room to go on.
         let positions = model.config.max_target_positions;
         let crowded = self.prompt.len() + window.forced.len() > positions * 3 / 4;
         let prompt = if crowded { &[] } else { &self.prompt[..] };
-        let prefix = [prompt, &opening, &window.forced].concat();
+        let prefix =
+            |language| [prompt, &self.opening(language, timestamps), &window.forced].concat();
+        let length = prefix(guess.language).len();
         // Aligning takes two more positions: one in place of timestamps, and one for the end.
-        let room = positions.saturating_sub(prefix.len() + 2);
+        let room = positions.saturating_sub(length + 2);
         if room == 0 {
             return Ok(Heard { ending: Ending::Truncated, ..Heard::default() });
         }
         let seconds = samples.len() as f32 / SAMPLE_RATE as f32;
         let (forced, limit) = (window.forced.len(), room.min(MOST_TOKENS(seconds)));
         let rules = WindowRules { vocabulary, timestamps, forced, limit, seconds };
-        let cached = usize::from(prompt.is_empty() && prefix.len() > 1);
-        let search =
-            |strategy| decode(&listener, (cache.clone(), cached), &prefix, &rules, strategy);
-
-        let mut best = search(match self.beam_size {
-            0 | 1 => Strategy::Greedy { draft: &window.draft[..window.draft.len().min(limit)] },
+        let cached = usize::from(prompt.is_empty() && length > 1);
+        let search = async |language, strategy| {
+            decode(&listener, (cache.clone(), cached), &prefix(language), &rules, strategy).await
+        };
+        let first_try = |draft| match self.beam_size {
+            0 | 1 => Strategy::Greedy { draft },
             width => Strategy::Beam { width },
-        })
-        .await?;
+        };
         let looped = |decoded: &Decoded| rules.text_before_loop(&decoded.tokens).is_some();
         let unlikely = |decoded: &Decoded| decoded.mean_log_probability() < UNLIKELY;
+
+        let draft = &window.draft[..window.draft.len().min(limit)];
+        let mut best = search(guess.language, first_try(draft)).await?;
+        // When languages are close, the one with the likeliest text is far more often right.
+        for rival in rivals.into_iter().filter(|_| window.effort != Effort::Partial) {
+            let other = search(rival.language, first_try(&[])).await?;
+            let merit =
+                |text: &Decoded, of: Guess| (!looped(text), text.total() + of.log_probability);
+            if merit(&other, rival) > merit(&best, guess) {
+                (best, guess) = (other, rival);
+            }
+        }
+        let (language, is_sure_of_language) = (guess.language, guess.is_sure());
+
         let text = best.tokens.iter().filter(|&&token| vocabulary.is_text(token));
         let bytes: Vec<_> = text.clone().flat_map(|&t| vocabulary.tokenizer.bytes(t)).collect();
         let evidence = Evidence {
@@ -169,7 +182,7 @@ impl Recogniser {
                 _ => break,
             }
             let random = fastrand::Rng::with_seed(seed);
-            let other = search(Strategy::Sample { temperature, random }).await?;
+            let other = search(language, Strategy::Sample { temperature, random }).await?;
             let merit = |decoded| (!looped(decoded), decoded.mean_log_probability());
             if merit(&other) > merit(&best) {
                 best = other;
@@ -183,21 +196,6 @@ impl Recogniser {
         }
         let phrases = self.phrases(&best, &starts, samples.len() as i64);
         Ok(Heard { language: Some(language), is_sure_of_language, phrases, ending })
-    }
-
-    /// The language, and whether the model is sure of it.
-    fn choose_language(&self, spoken: Spoken, logits: &[f32]) -> (Language, bool) {
-        if let (Some(language), _) | (None, Spoken::Certain(language)) = (self.language, spoken) {
-            return (language, true);
-        }
-        let languages = &self.model.vocabulary.languages;
-        let score = |&(language, token): &(Language, Token)| {
-            let likely = spoken == Spoken::Likely(language);
-            logits[token as usize] + if likely { LIKELY_LANGUAGE } else { 0.0 }
-        };
-        let scores: Vec<_> = languages.iter().map(score).collect();
-        let best = select::best(&scores, 1).first().map_or(0, |&index| index as usize);
-        (languages[best].0, (scores[best] - select::log_sum_exp(&scores)).exp() > SURE_OF_LANGUAGE)
     }
 
     /// The tokens that tell the decoder what to do.

@@ -1,0 +1,69 @@
+//! Which language a window is in.
+
+use sotto_nn::select;
+use sotto_text::Token;
+
+use super::Spoken;
+use crate::Language;
+
+/// The head start of the language that was just spoken, in nats.
+const HEAD_START: f32 = 4.0;
+/// The model is sure of a language that has this share of the chance.
+const SURE: f32 = 0.8;
+/// A language within this many nats of the likeliest is worth decoding too, up to three in all.
+const RIVAL: f32 = 1.0;
+const MOST_GUESSES: usize = 3;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Guess {
+    pub language: Language,
+    pub log_probability: f32,
+}
+
+impl Guess {
+    pub fn is_sure(&self) -> bool {
+        self.log_probability.exp() > SURE
+    }
+}
+
+/// The likeliest language, then its close rivals. `logits` are those after the start token.
+pub fn guesses(spoken: Spoken, known: &[(Language, Token)], logits: &[f32]) -> (Guess, Vec<Guess>) {
+    let certain = |language| Guess { language, log_probability: 0.0 };
+    if let Spoken::Certain(language) = spoken {
+        return (certain(language), Vec::new());
+    }
+    let score = |&(language, token): &(Language, Token)| {
+        logits[token as usize] + if spoken == Spoken::Likely(language) { HEAD_START } else { 0.0 }
+    };
+    let scores: Vec<_> = known.iter().map(score).collect();
+    let denominator = select::log_sum_exp(&scores);
+    let mut best = select::best(&scores, MOST_GUESSES).into_iter().map(|index| Guess {
+        language: known[index as usize].0,
+        log_probability: scores[index as usize] - denominator,
+    });
+    let first = best.next().unwrap_or(certain(Language::ENGLISH));
+    (first, best.filter(|other| other.log_probability > first.log_probability - RIVAL).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn codes(spoken: Spoken, logits: [f32; 4]) -> (Vec<&'static str>, bool) {
+        let (first, rivals) = guesses(spoken, &Vec::from_iter(Language::all().zip(0..4)), &logits);
+        ([first].iter().chain(&rivals).map(|guess| guess.language.code).collect(), first.is_sure())
+    }
+
+    #[test]
+    fn only_a_close_call_has_rivals() {
+        assert_eq!(codes(Spoken::Unknown, [0.0, 0.0, 5.0, 0.0]), (vec!["de"], true));
+        assert_eq!(codes(Spoken::Unknown, [4.5, 0.0, 5.0, 3.0]), (vec!["de", "en"], false));
+    }
+
+    #[test]
+    fn the_last_language_yields_only_to_clear_evidence() {
+        let english = Spoken::Likely(Language::ENGLISH);
+        assert_eq!(codes(english, [3.0, 0.0, 5.0, 0.0]).0, ["en"]);
+        assert_eq!(codes(english, [0.0, 0.0, 9.0, 0.0]).0, ["de"]);
+    }
+}
