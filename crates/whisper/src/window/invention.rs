@@ -13,8 +13,16 @@ const LOOP_SILENT: f32 = 0.3;
 /// Doubt grows in proportion where a token has to stand for more seconds than this.
 const SECONDS_A_TOKEN: f32 = 2.0;
 /// What subtitles say over sound with no words in it, and so what the model has learned to.
-const STOCK_PHRASES: [&str; 7] =
-    ["you", "thankyou", "thanks", "thanksforwatching", "thankyouforwatching", "bye", "music"];
+const STOCK_PHRASES: [&str; 8] = [
+    "you",
+    "thankyou",
+    "thanks",
+    "thanksforwatching",
+    "thankyouforwatching",
+    "bye",
+    "music",
+    "ご視聴ありがとうございました",
+];
 
 pub struct Evidence {
     /// The model's chance that the window holds no speech.

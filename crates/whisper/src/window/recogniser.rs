@@ -17,6 +17,8 @@ use crate::{Encoded, Language, OptionError, Whisper};
 
 /// A text with a lower mean log-probability is unlikely.
 const UNLIKELY: f32 = -1.0;
+/// At a higher chance of no speech, other languages only offer likelier inventions.
+const RIVALS_BELOW: f32 = 0.4;
 const TEMPERATURES: [f32; 5] = [0.2, 0.4, 0.6, 0.8, 1.0];
 /// The most tokens for some seconds of audio. A script with no tokens of its own takes three a letter.
 const MOST_TOKENS: fn(f32) -> usize = |seconds| 24 + (40.0 * seconds) as usize;
@@ -152,7 +154,8 @@ impl Recogniser {
         let draft = &window.draft[..window.draft.len().min(limit)];
         let mut best = search(guess.language, first_try(draft)).await?;
         // When languages are close, the one with the likeliest text is far more often right.
-        for rival in rivals.into_iter().filter(|_| window.effort != Effort::Partial) {
+        let is_worth_it = window.effort != Effort::Partial && no_speech < RIVALS_BELOW;
+        for rival in rivals.into_iter().filter(|_| is_worth_it) {
             let other = search(rival.language, first_try(&[])).await?;
             let merit =
                 |text: &Decoded, of: Guess| (!looped(text), text.total() + of.log_probability);
