@@ -50,7 +50,9 @@ mod tests {
     use super::*;
 
     fn codes(spoken: Spoken, logits: [f32; 4]) -> (Vec<&'static str>, bool) {
-        let (first, rivals) = guesses(spoken, &Vec::from_iter(Language::all().zip(0..4)), &logits);
+        let languages = ["en", "zh", "de", "es"].map(|code| Language::parse(code).unwrap());
+        let known = Vec::from_iter(languages.into_iter().zip(0..));
+        let (first, rivals) = guesses(spoken, &known, &logits);
         ([first].iter().chain(&rivals).map(|guess| guess.language.code).collect(), first.is_sure())
     }
 
