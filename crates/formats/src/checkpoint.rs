@@ -9,6 +9,8 @@ use safetensors::tensor::{Metadata, TensorInfo};
 
 /// The limit that the safetensors format sets on its header.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
+/// The header's offsets are read as `usize`, which has 32 bits in wasm.
+const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 /// Values converted at a time.
 const PIECE_VALUES: usize = 1 << 19;
 
@@ -20,6 +22,8 @@ impl<T: Read + Seek> Source for T {}
 pub enum FormatError {
     #[error("{0} is not a safetensors file")]
     NotSafetensors(String),
+    #[error("{0} is 4 GiB or more, and must be saved in smaller shards or as f16")]
+    TooLarge(String),
     #[error("the header of {file} is damaged: {source}")]
     Header { file: String, source: serde_json::Error },
     #[error("{file} is cut short: it holds {found} of {expected} bytes")]
@@ -57,6 +61,9 @@ impl Checkpoint {
         mut source: Box<dyn Source>,
     ) -> Result<(), FormatError> {
         let found = source.seek(SeekFrom::End(0))?;
+        if found > MAX_FILE_BYTES {
+            return Err(FormatError::TooLarge(file.into()));
+        }
         let holds = |expected| {
             (found >= expected).then_some(()).ok_or_else(|| FormatError::Truncated {
                 file: file.into(),

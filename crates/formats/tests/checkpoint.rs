@@ -1,4 +1,4 @@
-use std::io::Cursor;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 
 use safetensors::{Dtype, tensor::TensorView};
 use sotto_formats::{Checkpoint, FormatError};
@@ -55,6 +55,23 @@ fn a_file_cut_anywhere_is_refused() {
     for length in 0..whole.len() {
         assert!(matches!(open(&[&whole[..length]]), Err(FormatError::Truncated { .. })));
     }
+}
+
+#[test]
+fn a_file_too_large_for_wasm_is_refused_unread() {
+    struct Huge;
+    impl Read for Huge {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(io::ErrorKind::Other.into())
+        }
+    }
+    impl Seek for Huge {
+        fn seek(&mut self, _: SeekFrom) -> io::Result<u64> {
+            Ok(1 << 32)
+        }
+    }
+    let refusal = Checkpoint::default().add_shard("shard", Box::new(Huge));
+    assert!(matches!(refusal, Err(FormatError::TooLarge(_))));
 }
 
 #[test]
