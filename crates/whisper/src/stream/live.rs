@@ -90,7 +90,7 @@ impl Live {
 
     /// The pass that would take in the most of the current utterance.
     fn fullest_pass(&self) -> Option<Pass> {
-        let Utterance { voice, closed } = self.utterances.waiting.front()?;
+        let Utterance { voice, closed, .. } = self.utterances.waiting.front()?;
         let pause = (voice.end + TAIL).min(closed.unwrap_or(i64::MAX)).max(self.from);
         let end = pause.min(self.tape.end()).min(self.from + self.longest);
         Some(Pass { range: self.from..end, conclusive: end == pause })
@@ -99,13 +99,17 @@ impl Live {
     fn plan(&self) -> Option<Pass> {
         let (pass, voice) = (self.fullest_pass()?, &self.utterances.waiting.front()?.voice);
         let heard = self.heard.as_ref().map_or(voice.start, |heard| heard.range.end);
-        let is_full = pass.range.end - pass.range.start == self.longest;
         let is_due = if pass.conclusive {
             !self.is_concluded()
         } else {
-            is_full || pass.range.end - heard >= PARTIAL_STEP
+            self.is_last_chance(&pass) || pass.range.end - heard >= PARTIAL_STEP
         };
         is_due.then_some(pass)
+    }
+
+    /// Whether some of this pass's audio may never be heard again.
+    fn is_last_chance(&self, pass: &Pass) -> bool {
+        pass.conclusive || pass.range.end - pass.range.start == self.longest
     }
 
     /// Whether the last pass is the one that a final update needs.
@@ -118,11 +122,12 @@ impl Live {
 
     /// Ends the utterances that are over, and lets go of the audio that no window will need.
     fn settle(&mut self) {
-        if let Some(Utterance { voice, closed: Some(_) }) = self.utterances.waiting.front().cloned()
+        if let Some(Utterance { voice, closed: Some(_), is_continued }) =
+            self.utterances.waiting.front().cloned()
             && self.is_concluded()
         {
             self.words.commit(self.words.tentative().len());
-            self.emit(true);
+            self.emit(!is_continued);
             self.slide(voice.end - CARRIED, voice.end + TAIL);
             self.utterances.waiting.pop_front();
             self.carried = Some(voice.end);
@@ -171,6 +176,13 @@ impl Live {
         let is_new = self.carried.is_some() && self.words.stable().is_empty();
         let enough = if !pass.conclusive { STALLED[1] } else { STALLED[0] * i64::from(!is_new) };
         self.tape.voiced_length(after..pass.range.end) > enough
+    }
+
+    /// Where the new words end, if they stop so far short of the voice that speech would be lost.
+    fn early_stop(&self, pass: &Pass) -> Option<i64> {
+        let end = self.words.tentative().last()?.time.end;
+        let is_short = self.tape.voiced_length(end..pass.range.end) > STALLED[1];
+        (is_short && end > pass.range.start && self.is_last_chance(pass)).then_some(end)
     }
 
     /// Commits `count` more words, and ends the update among them if it has grown long.
@@ -236,7 +248,6 @@ impl Stream for Live {
         self.requested = self.plan();
         let pass = self.requested.as_ref()?;
         let is_settled = !self.words.stable().is_empty();
-        let is_last_chance = pass.conclusive || pass.range.end - pass.range.start == self.longest;
         Some(Window {
             samples: self.tape.samples(&pass.range),
             language: match self.language {
@@ -247,7 +258,7 @@ impl Stream for Live {
             draft: tokens(self.words.tentative()),
             timestamps: false,
             align: true,
-            effort: if is_last_chance { Effort::Prompt } else { Effort::Partial },
+            effort: if self.is_last_chance(pass) { Effort::Prompt } else { Effort::Partial },
         })
     }
 
@@ -283,9 +294,15 @@ impl Stream for Live {
                     self.known = heard.language;
                 }
             }
-            self.commit(if may_commit { ripe } else { 0 });
-            if end - start >= SLIDE_AT.min(self.longest) {
-                self.slide(end - KEPT, end);
+            if let Some(stop) = self.early_stop(&pass) {
+                self.commit(self.words.tentative().len());
+                self.restart(stop);
+                pass.conclusive = false;
+            } else {
+                self.commit(if may_commit { ripe } else { 0 });
+                if end - start >= SLIDE_AT.min(self.longest) {
+                    self.slide(end - KEPT, end);
+                }
             }
         }
         self.heard = Some(pass);

@@ -17,6 +17,9 @@ pub use self::tape::Tape;
 use crate::window::has_letters;
 use crate::{Heard, Language, Window, Word};
 
+/// A silence this long ends a window: the model would fill it with invented text.
+const LONG_SILENCE: i64 = ms(3000);
+
 const fn ms(milliseconds: i64) -> i64 {
     milliseconds * SAMPLE_RATE as i64 / 1000
 }

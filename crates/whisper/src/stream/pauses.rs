@@ -3,12 +3,16 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::LONG_SILENCE;
+
 /// Bursts of voice with no long pause between them.
 #[derive(Clone, Debug)]
 pub struct Utterance {
     pub voice: Range<i64>,
     /// Where it was found to be over. No audio after this belongs to it.
     pub closed: Option<i64>,
+    /// It goes on after a long silence, as the next one in the queue.
+    pub is_continued: bool,
 }
 
 pub struct Utterances {
@@ -25,11 +29,17 @@ impl Utterances {
     /// Takes a burst that has begun or grown, and says whether it starts an utterance.
     pub fn hear(&mut self, burst: Range<i64>) -> bool {
         self.silent_until(burst.start);
+        let next = Utterance { voice: burst.clone(), closed: None, is_continued: false };
         let Some(open) = self.open() else {
-            self.waiting.push_back(Utterance { voice: burst, closed: None });
+            self.waiting.push_back(next);
             return true;
         };
-        open.voice.end = burst.end;
+        if burst.start - open.voice.end < LONG_SILENCE {
+            open.voice.end = burst.end;
+        } else {
+            (open.closed, open.is_continued) = (Some(burst.start), true);
+            self.waiting.push_back(next);
+        }
         false
     }
 

@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use super::{Event, Segment, Stream, StreamOptions, Tape, code, ms, seconds, time_of};
+use super::{
+    Event, LONG_SILENCE, Segment, Stream, StreamOptions, Tape, code, ms, seconds, time_of,
+};
 use crate::{Effort, Ending, Heard, Language, Phrase, Spoken, Window};
 
 /// Audio kept on each side of the speech, for what the voice detector misses.
 const MARGIN: i64 = ms(500);
-/// A silence this long ends a window: the model would fill it with invented text.
-const LONG_SILENCE: i64 = ms(3000);
 /// A pause that a window may end in. Longer ones than the second figure are no better.
 const PAUSE: Range<i64> = ms(150)..ms(600);
 /// A window this short is one phrase, and the model is more accurate without timestamps.
 const ONE_PHRASE: i64 = ms(10_000);
 /// Voice after the last phrase that shows the model to have stopped early.
 const MISSED: i64 = ms(1000);
-/// A window that loops is halved down to this length.
+/// A window that loops or stops at its start is halved down to this length.
 const SHORTEST_RETRY: i64 = ms(4000);
 
 #[derive(Clone)]
@@ -23,6 +23,13 @@ struct Plan {
     range: Range<i64>,
     /// It ends in the middle of speech.
     cut: bool,
+}
+
+impl Plan {
+    /// Whether the next window may start where `phrase` ends, without the passes piling up.
+    fn makes_headway(&self, phrase: &Phrase) -> bool {
+        phrase.time.end >= (self.range.end - self.range.start) / 8
+    }
 }
 
 pub struct Recording {
@@ -91,23 +98,26 @@ impl Recording {
         Some(Plan { range: start..best.as_ref().map_or(limit, middle), cut: best.is_none() })
     }
 
+    /// Whether the voice goes on after `last`, the model's last phrase.
+    fn stops_early(&self, Plan { range, .. }: &Plan, last: &Phrase) -> bool {
+        self.tape.voiced_length(range.start + last.time.end..range.end) > MISSED
+    }
+
     /// Drops the phrases that the next window will hear better, and says where that one starts.
-    fn resume(&self, Plan { range, cut }: &Plan, heard: &mut Heard) -> i64 {
-        let phrases = &mut heard.phrases;
+    fn resume(&self, plan: &Plan, heard: &mut Heard) -> i64 {
+        let (Plan { range, cut }, phrases) = (plan, &mut heard.phrases);
         let unfinished = *cut || heard.ending != Ending::Complete;
         let reaches_end = |last: &Phrase| range.start + last.time.end > range.end - MISSED;
         let doubtful = |last: &Phrase| !last.closed || (*cut && reaches_end(last));
-        // A phrase is only given up if the ones before it have made headway.
-        let headway = |phrase: &Phrase| phrase.time.end >= (range.end - range.start) / 8;
         if let [.., before, last] = &phrases[..]
             && unfinished
             && doubtful(last)
-            && headway(before)
+            && plan.makes_headway(before)
         {
             phrases.pop();
         }
-        match phrases.last().filter(|last| headway(last)).map(|last| range.start + last.time.end) {
-            Some(end) if unfinished || self.tape.voiced_length(end..range.end) > MISSED => end,
+        match phrases.last().filter(|last| plan.makes_headway(last)) {
+            Some(last) if unfinished || self.stops_early(plan, last) => range.start + last.time.end,
             _ => range.end,
         }
     }
@@ -172,8 +182,11 @@ impl Stream for Recording {
     fn accept(&mut self, mut heard: Heard) {
         let Some(plan) = self.requested.take() else { return };
         let half = (plan.range.end - plan.range.start) / 2;
+        let is_troubled = heard.ending != Ending::Complete
+            || heard.phrases.last().is_some_and(|last| self.stops_early(&plan, last));
         // With no timestamp to resume from, the speech after the trouble would be lost.
-        if heard.ending != Ending::Complete && heard.phrases.len() < 2 && half >= SHORTEST_RETRY {
+        let can_resume = heard.phrases.iter().any(|one| one.closed && plan.makes_headway(one));
+        if is_troubled && !can_resume && half >= SHORTEST_RETRY {
             self.allowed = half;
             return;
         }

@@ -142,6 +142,32 @@ fn a_model_that_stops_at_the_forced_words_loses_none() {
 }
 
 #[test]
+fn speech_after_an_early_stop_is_still_heard_when_no_later_pass_would() {
+    let brief = |window: &Window| {
+        let mut heard = hear(window);
+        heard.phrases.iter_mut().for_each(|phrase| phrase.words.truncate(5));
+        heard
+    };
+    for words in [40, 150] {
+        let script = Script::default().say(words).pause(1000);
+        assert_eq!(text(&play(live(), &script, 20_000, brief)), script.text());
+    }
+}
+
+#[test]
+fn a_long_silence_inside_an_utterance_is_not_heard_and_does_not_end_it() {
+    let options = StreamOptions { end_silence_ms: f64::INFINITY, ..StreamOptions::default() };
+    let script = Script::default().say(1).pause(60_000).say(3).pause(5000);
+    for cost in [100, 20_000, 100_000] {
+        let played = play(Live::new(tape(), WINDOW, options), &script, cost, hear);
+        assert!(played.windows.iter().all(|window| window.samples.len() < 2000 * MS));
+        assert_eq!(Vec::from_iter(finals(&played).iter().map(|it| &it.text)), [&script.text()]);
+        let starts = played.events.iter().filter(|(_, event)| matches!(event, Event::SpeechStart));
+        assert_eq!(starts.count(), 1);
+    }
+}
+
+#[test]
 fn every_word_is_heard_once_however_slow_the_machine() {
     for seed in 0..12 {
         let script = Script::random(seed, 14);

@@ -51,13 +51,18 @@ fn silence_is_skipped_and_counts_as_progress() {
 #[test]
 fn speech_after_a_loop_or_an_early_stop_is_still_heard() {
     let script = Script::default().say(150);
-    for (phrases, ending) in [(1, Ending::Looped), (3, Ending::Looped), (3, Ending::Complete)] {
+    let endings = [Ending::Looped, Ending::Truncated, Ending::Complete];
+    for (phrases, ending) in (1..=3).flat_map(|phrases| endings.map(|ending| (phrases, ending))) {
         let mut is_first = true;
         let faulty = |window: &Window| {
             let mut heard = hear(window);
             if std::mem::take(&mut is_first) {
                 heard.phrases.truncate(phrases);
                 heard.ending = ending;
+                if ending != Ending::Complete {
+                    let last = heard.phrases.last_mut().unwrap();
+                    (last.closed, last.time.end) = (false, window.samples.len() as i64);
+                }
             }
             heard
         };
