@@ -101,9 +101,11 @@ async function cargoInstall({ crate, version, programs }, bins) {
     const only = programs.flatMap((program) => ["--bin", program]);
     // Light optimisation builds much sooner, and these tools run for seconds either way.
     const env = { PATH: searchPath(bins), CARGO_PROFILE_RELEASE_OPT_LEVEL: "1" };
-    // The newest versions of a tool's dependencies may need a newer Rust than this one.
-    const install = ["install", "--locked", crate, "--version", version];
-    await run("cargo", [...install, "--root", prefix, ...only], { env });
+    const install = ["install", crate, "--version", version, "--root", prefix, ...only];
+    // The newest dependencies may need a newer Rust, and a mirror may lack the locked ones.
+    await run("cargo", [...install, "--locked"], { env }).catch(() =>
+      run("cargo", install, { env }),
+    );
   }
   return join(prefix, "bin");
 }
