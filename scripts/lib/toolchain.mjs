@@ -83,10 +83,17 @@ async function ensureRust() {
     );
   }
   console.log(`Installing Rust ${CONDA_RUST} from conda-forge into ${prefix}`);
-  await rm(prefix, { recursive: true, force: true });
-  const packages = [`rust=${CONDA_RUST}`, `rust-std-${WASM_TARGET}=${CONDA_RUST}`, "wasm-pack"];
-  await run("micromamba", ["create", "-qy", "-p", prefix, "-c", "conda-forge", ...packages]);
+  await condaInstall(prefix, [`rust=${CONDA_RUST}`, `rust-std-${WASM_TARGET}=${CONDA_RUST}`]);
   return bins;
+}
+
+/**
+ * @param {string} prefix
+ * @param {string[]} packages
+ */
+async function condaInstall(prefix, packages) {
+  await rm(prefix, { recursive: true, force: true });
+  await run("micromamba", ["create", "-qy", "-p", prefix, "-c", "conda-forge", ...packages]);
 }
 
 /**
@@ -114,6 +121,11 @@ async function cargoInstall({ crate, version, programs }, bins) {
 async function install() {
   const bins = await ensureRust();
   if (!atLeast(versionOf("wasm-pack", bins), WASM_PACK)) {
+    // conda-forge's build saves five minutes of compiling.
+    const prefix = join(cacheDir, `wasm-pack-${WASM_PACK}`);
+    if (which("micromamba") && !existsSync(join(prefix, "bin/wasm-pack"))) {
+      await condaInstall(prefix, [`wasm-pack=${WASM_PACK}`]);
+    }
     const tool = { crate: "wasm-pack", version: WASM_PACK, programs: ["wasm-pack"] };
     bins.unshift(await cargoInstall(tool, bins));
   }
