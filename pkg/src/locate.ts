@@ -10,6 +10,7 @@ const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;
 const HUB_PAGE = /^https:\/\/(?:huggingface|hf)\.co\/([^/]+\/[^/?#]+)(?:\/tree\/([^/?#]+))?\/?$/;
 const ADDRESS = /^([a-z][a-z\d+.-]*:|\.{0,2}\/)/i;
 const MODEL_FILE = /[^/]+\.(safetensors|json)$/;
+const OTHER_WEIGHTS = /\/(?!model(-\d+-of-\d+)?\.safetensors$)[^/]+\.safetensors$/;
 
 export function locate(model: unknown, options: LoadOptions): Location {
   const files: unknown[] = ["Array", "FileList"].includes(kindOf(model))
@@ -21,7 +22,7 @@ export function locate(model: unknown, options: LoadOptions): Location {
 
   const { hub = HUB, revision, headers = {} } = options;
   const typed = ["String", "URL"].includes(kindOf(model)) ? String(model).trim() : "";
-  const [, id = typed, pageRevision = "main"] = HUB_PAGE.exec(typed) ?? [];
+  const [, id = typed.replace(/\/$/, ""), pageRevision = "main"] = HUB_PAGE.exec(typed) ?? [];
   if (HUB_ID.test(id)) {
     const version = revision ? encodeURIComponent(revision) : pageRevision;
     const folder = `${hub.trim().replace(/\/+$/, "")}/${id}/resolve/${version}/`;
@@ -32,6 +33,9 @@ export function locate(model: unknown, options: LoadOptions): Location {
     throw invalid("The model", expected, model);
   }
   const url = toFolder("The model", typed, typed);
+  if (OTHER_WEIGHTS.test(url.pathname)) {
+    throw invalid("The model", "a folder's URL, with the weights in `model.safetensors`", model);
+  }
   url.pathname = url.pathname.replace(MODEL_FILE, "").replace(/\/?$/, "/");
   return { label: url.origin + url.pathname, folder: url.href, headers };
 }

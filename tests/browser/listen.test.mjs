@@ -165,6 +165,18 @@ test("`stop` flushes the last words, and closes a source that is still waiting",
   assert.equal(closed, 1);
 });
 
+test("`stop` keeps the chunks that were pushed just before it", async () => {
+  const result = await inPage(async ({ model, short, other, silence }) => {
+    let source;
+    const run = model.listen(new ReadableStream({ start: (controller) => (source = controller) }));
+    await run.ready;
+    for (const chunk of [short, silence(6), other]) source.enqueue(chunk);
+    run.stop();
+    return run;
+  });
+  assertSays(result, [SHORT, OTHER]);
+});
+
 test("a late iterator gets the finals and no stale partial", async () => {
   const parts = await inPage(async ({ model, short, other, silence, chunksOf, collect }) => {
     const run = model.listen(chunksOf(short, silence(2), other));

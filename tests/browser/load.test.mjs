@@ -266,6 +266,7 @@ test("a bad option or address is named", async () => {
     ["whisper:tiny", {}, /The model/],
     ["whisper tiny", {}, /The model.*hub id/],
     [7, {}, /The model.*hub id/],
+    ["/models/other.safetensors", {}, /The model.*`model.safetensors`/],
   ];
   for (const [source, options, advice] of cases) {
     assertCoded(await failureOfLoad(source, options), "invalid-option", advice);

@@ -5,6 +5,8 @@ import { Deferred } from "../deferred.js";
 
 /** A source that can wait is held to this much audio that the worker has not taken. */
 const AHEAD_SECONDS = 5;
+/** The same, for the chunks that it has ready when the run is stopped. */
+const LAST_SECONDS = 60;
 
 export class Feed {
   /** What ended the source, if it was an error. The run fails with it after the last words. */
@@ -13,6 +15,7 @@ export class Feed {
   readonly #onLevel: ((rms: number) => void) | undefined;
   readonly #ended = new AbortController();
   #paused = false;
+  #ahead = AHEAD_SECONDS;
   #sent = 0;
   #taken = 0;
   #progress = new Deferred();
@@ -45,7 +48,7 @@ export class Feed {
 
   /** Resolves when the worker is ready for more, or no more is wanted. */
   async room(): Promise<void> {
-    while (this.backlog > AHEAD_SECONDS && !this.ended.aborted) {
+    while (this.backlog > this.#ahead && !this.ended.aborted) {
       this.#progress = new Deferred();
       await this.#progress.promise;
     }
@@ -68,6 +71,12 @@ export class Feed {
 
   resume(): void {
     this.#paused = false;
+  }
+
+  /** Ends after the chunks that were just handed to the source, which arrive in microtasks. */
+  stop(): void {
+    this.#ahead = LAST_SECONDS;
+    setTimeout(() => this.end());
   }
 
   end(): void {

@@ -8,6 +8,8 @@ import type { Feed } from "./feed.js";
 export const CAPTURE_DELAY_MS = 60;
 /** An audio device that has not started by now is held back by the autoplay policy. */
 const START_MS = 8000;
+/** How often a stream's tracks are looked at. One that its owner stops fires no event. */
+const WATCH_MS = 100;
 /** A device cannot wait for the model, so what it delivers is kept, up to this much. */
 const LONGEST_BACKLOG_MINUTES = 30;
 
@@ -42,12 +44,15 @@ export async function capture(
     }
     const source = context.createMediaStreamSource(stream);
     source.connect(node);
-    feed.ended.addEventListener("abort", () => source.disconnect());
+    feed.ended.throwIfAborted();
+    const watch = setInterval(() => isLive() || feed.end(), WATCH_MS);
+    feed.ended.addEventListener("abort", () => {
+      clearInterval(watch);
+      source.disconnect();
+    });
     node.port.onmessage = ({ data }: MessageEvent<Float32Array<ArrayBuffer>>) => {
       feed.push(data, context.sampleRate);
-      // A track that its owner stops fires no event.
-      if (!isLive()) feed.end();
-      else if (feed.backlog > 60 * LONGEST_BACKLOG_MINUTES) feed.fail(tooFarBehind());
+      if (feed.backlog > 60 * LONGEST_BACKLOG_MINUTES) feed.fail(tooFarBehind());
     };
     await start(context);
     // A phone call interrupts the context.

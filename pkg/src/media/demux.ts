@@ -29,7 +29,12 @@ export function inputOf(file: Blob, formats: InputFormat[]): Input {
   // What it warns of is either handled or given a coded error.
   Logging.level = LogLevel.Silent;
   // A stream reader would run ahead of the decoder, through the video too.
-  const source = new BlobSource(file, { maxCacheSize: CACHE_BYTES, useStreamReader: false });
+  const source = new BlobSource(file, {
+    maxCacheSize: CACHE_BYTES,
+    useStreamReader: false,
+    // A failed read ahead fails again when its bytes are needed.
+    handleUnhandledError: () => {},
+  });
   return new Input({ source, formats });
 }
 

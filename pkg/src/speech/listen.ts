@@ -80,7 +80,7 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
   });
 
   /** A control applies to the sound of the moment, which a device delivers a little later. */
-  const control = (action: "flush" | "pause" | "resume" | "end") => (): void => {
+  const control = (action: "flush" | "pause" | "resume" | "stop") => (): void => {
     if (isCapturing) setTimeout(() => feed?.[action](), CAPTURE_DELAY_MS);
     else feed?.[action]();
   };
@@ -89,7 +89,7 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
     flush: control("flush"),
     pause: control("pause"),
     resume: control("resume"),
-    stop: control("end"),
+    stop: control("stop"),
   });
 }
 

@@ -14,6 +14,7 @@ const HELD_SECONDS = 40;
 interface Caller {
   reply(reply: SpeechReply): void;
   readonly cancelled: AbortSignal;
+  readonly commands: { close(): void };
 }
 
 export class Session {
@@ -99,6 +100,8 @@ export class Session {
         .run(this.#lane, () => this.#step(queued))
         .catch((error: unknown) => {
           this.#failure = { error };
+          // A live source may be idle, and waiting for the text.
+          if (this.#lane === "live") this.#caller.commands.close();
         });
       this.#advance();
       this.#stepped.resolve();

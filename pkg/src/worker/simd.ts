@@ -29,6 +29,6 @@ export function cpuModule(): ModuleName {
   const dot = evaluate([...splat(-3), ...splat(5), ...splat(0), ...RELAXED_DOT_ADD]);
   if (dot === 4 * -3 * 5) return "cpu-relaxed";
   if (evaluate(splat(0)) === 0) return "cpu";
-  const advice = "Use Chrome 96, Firefox 114, Safari 16.4 or later.";
+  const advice = "Use Chrome 100, Firefox 125, Safari 16.4 or later.";
   throw new SottoError("unsupported-browser", `This browser has no WebAssembly SIMD. ${advice}`);
 }
