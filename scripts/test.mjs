@@ -22,12 +22,24 @@ const MODEL_FILES = [
 ];
 const PROGRAMS = ["chromium", "espeak-ng", "ffmpeg"];
 
-// The release profile lets these reuse the macros and build scripts that the modules compiled.
+// The release profile lets these reuse the dependencies that the modules compiled.
 const WASM = ["--release", "--target", WASM_TARGET];
+// Without the module's crate, the dependencies would get other features and be compiled again.
+const KERNELS = [...WASM, "-p", "sotto-wasm", "-p", "sotto-kernels"];
 
-/** @param {...string} args */
+/**
+ * `cargo clippy` would check all of burn afresh. This is the same driver under `cargo build`, which
+ * shares the dependencies that the other steps compile.
+ * @param {...string} args
+ */
 const clippy = (...args) =>
-  rust("cargo", ["clippy", "--all-targets", ...args, "--", "-D", "warnings"]);
+  rust("cargo", ["build", "--all-targets", ...args], {
+    RUSTC_WORKSPACE_WRAPPER: "clippy-driver",
+    CLIPPY_ARGS: "-Dwarnings",
+    // These reach only the workspace's own crates.
+    CARGO_PROFILE_DEV_OPT_LEVEL: "0",
+    CARGO_PROFILE_RELEASE_OPT_LEVEL: "0",
+  });
 
 /** @param {string} folder */
 async function testFiles(folder) {
@@ -54,8 +66,8 @@ const steps = {
 
   async clippy() {
     await clippy("--workspace");
-    await clippy(...WASM, "-p", "sotto-wasm", "-p", "sotto-kernels");
-    await clippy(...WASM, "-p", "sotto-wasm", "-p", "sotto-kernels", "--features", "relaxed");
+    await clippy(...KERNELS);
+    await clippy(...KERNELS, "--features", "relaxed");
     await clippy(...WASM, "-p", "sotto-wasm", "--features", "webgpu");
   },
 
@@ -69,7 +81,7 @@ const steps = {
     const behindFlag = Number.parseInt(process.versions.node, 10) < 21;
     // Node 20's baseline compiler gets the relaxed dot product wrong, so only the other is used.
     const flags = ["--no-liftoff", ...(behindFlag ? ["--experimental-wasm-relaxed-simd"] : [])];
-    const test = ["test", ...WASM, "-p", "sotto-kernels"];
+    const test = ["test", ...KERNELS];
     await rust("cargo", test);
     await rust("cargo", [...test, "--features", "relaxed"], { NODE_ARGS: flags.join(",") });
   },

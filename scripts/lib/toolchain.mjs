@@ -98,17 +98,17 @@ async function condaInstall(prefix, packages) {
 
 /**
  * Builds a tool from crates.io into the cache, unless it is there.
- * @param {{ crate: string, version: string, programs: string[] }} tool
+ * @param {{ crate: string, version: string, programs: string[], flags?: string[] }} tool
  * @param {string[]} bins
  * @returns {Promise<string>} The folder of its programs.
  */
-async function cargoInstall({ crate, version, programs }, bins) {
+async function cargoInstall({ crate, version, programs, flags = [] }, bins) {
   const prefix = join(cacheDir, `${programs[0]}-${version}`);
   if (!programs.every((program) => existsSync(join(prefix, "bin", program)))) {
     const only = programs.flatMap((program) => ["--bin", program]);
     // Light optimisation builds much sooner, and these tools run for seconds either way.
     const env = { PATH: searchPath(bins), CARGO_PROFILE_RELEASE_OPT_LEVEL: "1" };
-    const install = ["install", crate, "--version", version, "--root", prefix, ...only];
+    const install = ["install", crate, "--version", version, "--root", prefix, ...only, ...flags];
     // The newest dependencies may need a newer Rust, and a mirror may lack the locked ones.
     await run("cargo", [...install, "--locked"], { env }).catch(() =>
       run("cargo", install, { env }),
@@ -133,7 +133,9 @@ async function install() {
   const version = readSetting("Cargo.lock", /^name = "wasm-bindgen"\s+version = "(.+)"/m);
   const programs = ["wasm-bindgen", "wasm-bindgen-test-runner"];
   if (!programs.every((program) => versionOf(program, bins) === version)) {
-    bins.unshift(await cargoInstall({ crate: "wasm-bindgen-cli", version, programs }, bins));
+    // Its one default feature is TLS, for remote browsers, and takes minutes to compile.
+    const flags = ["--no-default-features"];
+    bins.unshift(await cargoInstall({ crate: "wasm-bindgen-cli", version, programs, flags }, bins));
   }
   return searchPath(bins);
 }
