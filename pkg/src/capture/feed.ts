@@ -74,7 +74,7 @@ export class Feed {
   }
 
   /** Ends after the chunks that were just handed to the source, which arrive in microtasks. */
-  stop(): void {
+  drain(): void {
     this.#ahead = LAST_SECONDS;
     setTimeout(() => this.end());
   }

@@ -25,6 +25,7 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
   runner.run.then(() => ready.resolve(), ready.reject);
   let feed: Feed | undefined;
   let isCapturing = false;
+  let isPulling = false;
 
   runner.start(async () => {
     bridge.closed.throwIfAborted();
@@ -67,6 +68,7 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
     );
     feed = new Feed(send, runner.over, onLevel);
     if (source && Symbol.asyncIterator in source) {
+      isPulling = true;
       pump(source, sampleRate ?? DEFAULT_SAMPLE_RATE, feed);
       await started.promise;
     } else {
@@ -80,7 +82,7 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
   });
 
   /** A control applies to the sound of the moment, which a device delivers a little later. */
-  const control = (action: "flush" | "pause" | "resume" | "stop") => (): void => {
+  const control = (action: "flush" | "pause" | "resume" | "drain" | "end") => (): void => {
     if (isCapturing) setTimeout(() => feed?.[action](), CAPTURE_DELAY_MS);
     else feed?.[action]();
   };
@@ -89,7 +91,7 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
     flush: control("flush"),
     pause: control("pause"),
     resume: control("resume"),
-    stop: control("stop"),
+    stop: () => control(isPulling ? "drain" : "end")(),
   });
 }
 
