@@ -12,6 +12,7 @@ use sotto_formats::{BLOCK, Q8Block};
 use wide::{f32x4, i32x4};
 
 use super::attention::{BAND, Head, largest_visible, normalise};
+use super::dot::{Dot, Fence, with_dot};
 use super::gemm::Strided;
 use super::q8::{self, InputBlock, Quants, TILE, WeightBlock};
 use super::simd::{ROUNDER, exp2_rough, fma, kernel};
@@ -113,10 +114,11 @@ kernel! {
         let (blocks, mut quantised) = (Layout::new(head.shape).blocks, Vec::new());
         q8::quantise_rows(queries, rows, head.shape.width, &mut quantised);
         let (stride, scores) = (head.pages.len() * PAGE, cast_slice_mut::<_, f32>(scores));
-        for (index, &page) in head.pages.iter().enumerate() {
+        let fence = Fence::new();
+        with_dot!(|dot| for (index, &page) in head.pages.iter().enumerate() {
             let out = &mut scores[index * PAGE..];
-            q8::multiply(&quantised, head.page(page).0, blocks, out, stride);
-        }
+            q8::multiply((dot, fence), &quantised, head.page(page).0, blocks, out, stride);
+        });
     }
 }
 
@@ -151,28 +153,30 @@ kernel! {
 kernel! {
     /// Adds the head's values, weighted, to `rows` rows of `mixed`.
     fn mix(head: &Head, weights: &[InputBlock], rows: usize, mixed: &mut [[f32x4; 2]]) {
-        let stride = head.shape.padded_width() / PANEL;
-        for (&page, weights) in head.pages.iter().zip(weights.chunks_exact(rows)) {
+        let (stride, fence) = (head.shape.padded_width() / PANEL, Fence::new());
+        with_dot!(|dot| for (&page, weights) in head.pages.iter().zip(weights.chunks_exact(rows)) {
             let (values, (tiles, singles)) = (head.page(page).1, weights.as_chunks::<TILE>());
             for (tile, weights) in tiles.iter().enumerate() {
-                mix_rows(weights, values, &mut mixed[tile * TILE * stride..]);
+                mix_rows((dot, fence), weights, values, &mut mixed[tile * TILE * stride..]);
             }
             for (row, weights) in (tiles.len() * TILE..).zip(singles) {
-                mix_rows(std::array::from_ref(weights), values, &mut mixed[row * stride..]);
+                let weights = std::array::from_ref(weights);
+                mix_rows((dot, fence), weights, values, &mut mixed[row * stride..]);
             }
-        }
+        });
     }
 }
 
 #[inline(always)]
 fn mix_rows<const ROWS: usize>(
+    (dot, fence): (impl Dot, Fence),
     weights: &[InputBlock; ROWS],
     panels: &[Quants],
     mixed: &mut [[f32x4; 2]],
 ) {
     let mixed = &mut mixed[..ROWS * panels.len()];
-    for (panel, quants) in panels.iter().enumerate() {
-        let dots: [[i32x4; 2]; ROWS] = q8::dots(weights, quants);
+    for panel in (0..panels.len()).map(|panel| fence.hide(panel)) {
+        let dots: [[i32x4; 2]; ROWS] = q8::dots((dot, fence), weights, &panels[panel]);
         for row in 0..ROWS {
             let step = f32x4::splat(weights[row].step);
             for (sum, dot) in mixed[row * panels.len() + panel].iter_mut().zip(dots[row]) {

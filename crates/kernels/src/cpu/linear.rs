@@ -4,6 +4,7 @@ use bytemuck::cast_slice;
 use sotto_formats::BLOCK;
 use wide::f32x4;
 
+use super::dot::{Fence, with_dot};
 use super::gemm::{Strided, accumulate, store};
 use super::q8::{self, InputBlock, TILE};
 use super::simd::{gelu, kernel};
@@ -45,7 +46,8 @@ impl Layer<'_> {
 kernel! {
     fn multiply_q8(layer: &Layer, quantised: &[InputBlock], out: &mut [f32]) {
         let (outputs, blocks) = (layer.layout.outputs, layer.layout.inputs.div_ceil(BLOCK));
-        q8::multiply(quantised, cast_slice(layer.words), blocks, out, outputs);
+        let (weights, fence) = (cast_slice(layer.words), Fence::new());
+        with_dot!(|dot| q8::multiply((dot, fence), quantised, weights, blocks, out, outputs));
     }
 }
 

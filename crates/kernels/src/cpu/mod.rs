@@ -2,6 +2,7 @@
 
 mod attention;
 mod attention_q8;
+mod dot;
 mod gemm;
 mod linear;
 mod norm;

@@ -7,8 +7,9 @@ use bytemuck::{Pod, Zeroable, cast};
 use sotto_formats::BLOCK;
 use wide::{f32x4, i16x8, i32x4, i32x8, u8x16};
 
+use super::dot::{Dot, Fence, PHASES, input_phase, weight_phase};
 use super::gemm::{Strided, store};
-use super::simd::{PHASES, ROUNDER, dot_add, fma, input_phase, kernel, weight_phase};
+use super::simd::{ROUNDER, fma, kernel};
 use crate::matrix::{STEPS, SUM_BITS, SUM_MASK};
 
 /// One block of a panel, as [`crate::matrix`] packs it.
@@ -113,6 +114,7 @@ fn quantise_between(vectors: [f32x4; STEPS], low: f32, range: f32) -> InputBlock
 /// `out` are `outputs` long.
 #[inline(always)]
 pub fn multiply(
+    dot: (impl Dot, Fence),
     quantised: &[InputBlock],
     weights: &[WeightBlock],
     blocks: usize,
@@ -124,48 +126,62 @@ pub fn multiply(
     let (tiles, singles) = (tiles.as_chunks::<TILE>().0, singles.as_chunks::<1>().0);
     for (index, panel) in weights.chunks_exact(blocks).enumerate() {
         for (row, inputs) in tiles.chunks_exact(blocks).enumerate() {
-            store(tile(inputs, panel), out, outputs, row * TILE, index);
+            store(tile(dot, inputs, panel), out, outputs, row * TILE, index);
         }
         for (row, inputs) in singles.chunks_exact(blocks).enumerate() {
-            store(tile(inputs, panel), out, outputs, tiled + row, index);
+            store(tile(dot, inputs, panel), out, outputs, tiled + row, index);
         }
     }
 }
 
 /// `Σ quant * level` over one block, for each row and each half of a panel.
 #[inline(always)]
-pub fn dots<const ROWS: usize>(inputs: &[InputBlock; ROWS], quants: &Quants) -> [[i32x4; 2]; ROWS] {
+pub fn dots<const ROWS: usize>(
+    (dot, fence): (impl Dot, Fence),
+    inputs: &[InputBlock; ROWS],
+    quants: &Quants,
+) -> [[i32x4; 2]; ROWS] {
     let mut dots = [[i32x4::ZERO; 2]; ROWS];
-    for (step, &[first, second]) in quants.iter().enumerate() {
-        for phase in 0..PHASES {
-            let first = weight_phase(cast(first), phase);
-            let second = weight_phase(cast(second), phase);
-            for (dots, input) in dots.iter_mut().zip(inputs) {
-                let levels = i32x4::splat(input.levels[phase][step]);
-                *dots = [dot_add(first, levels, dots[0]), dot_add(second, levels, dots[1])];
+    macro_rules! steps {
+        ($($step:literal)*) => {$(
+            if ROWS > 1 && $step > 0 && fence.trips($step) {
+                return dots;
             }
-        }
+            let [first, second] = quants[$step];
+            for phase in 0..PHASES {
+                let first = weight_phase(cast(first), phase);
+                let second = weight_phase(cast(second), phase);
+                for (dots, input) in dots.iter_mut().zip(inputs) {
+                    let levels = i32x4::splat(input.levels[phase][$step]);
+                    *dots = [dot.add(first, levels, dots[0]), dot.add(second, levels, dots[1])];
+                }
+            }
+        )*};
     }
+    steps!(0 1 2 3 4 5 6 7);
     dots
 }
 
 /// One panel's outputs for `ROWS` rows. Blocks are summed in order, whatever `ROWS` is.
 #[inline(always)]
 fn tile<const ROWS: usize>(
+    (dot, fence): (impl Dot, Fence),
     inputs: &[[InputBlock; ROWS]],
     panel: &[WeightBlock],
 ) -> [[f32x4; 2]; ROWS] {
     let mut sums = [[f32x4::ZERO; 2]; ROWS];
-    for (inputs, weights) in inputs.iter().zip(panel) {
-        let dots = dots(inputs, &weights.quants);
-        for (half, &header) in weights.headers.iter().enumerate() {
-            let header: i32x4 = cast(header);
-            let scale: f32x4 = cast(header & i32x4::splat(!SUM_MASK));
-            let quant_sum = f32x4::from_i32x4(header << SUM_SHIFT);
-            for ((sums, dots), input) in sums.iter_mut().zip(&dots).zip(inputs) {
-                let offset = quant_sum * f32x4::splat(input.low);
+    let inputs = &inputs[..panel.len()];
+    for block in (0..panel.len()).map(|block| fence.hide(block)) {
+        let (inputs, weights) = (&inputs[block], &panel[block]);
+        let dots = dots((dot, fence), inputs, &weights.quants);
+        let headers: [i32x4; 2] = cast(weights.headers);
+        let scales = headers.map(|header| cast::<_, f32x4>(header & i32x4::splat(!SUM_MASK)));
+        let quant_sums = headers.map(|header| f32x4::from_i32x4(header << SUM_SHIFT));
+        for ((sums, dots), input) in sums.iter_mut().zip(&dots).zip(inputs) {
+            for half in 0..2 {
+                let offset = quant_sums[half] * f32x4::splat(input.low);
                 let block = fma(f32x4::from_i32x4(dots[half]), f32x4::splat(input.step), offset);
-                sums[half] = fma(block, scale, sums[half]);
+                sums[half] = fma(block, scales[half], sums[half]);
             }
         }
     }

@@ -1,12 +1,10 @@
-//! The vector arithmetic that kernels share, and the two steps that differ between SIMD variants.
+//! The vector arithmetic that kernels share.
 //!
 //! Relaxed SIMD is switched on one function at a time, with [`kernel!`], so that the two variants
 //! share one build of every dependency.
 
 use bytemuck::cast;
 use wide::{f32x4, i32x4};
-
-pub use variant::{PHASES, dot_add, fma, input_phase, weight_phase};
 
 /// Marks a function whose inlined helpers may use the variant's instructions.
 macro_rules! kernel {
@@ -22,66 +20,15 @@ macro_rules! kernel {
 pub(crate) use kernel;
 
 #[cfg(all(target_arch = "wasm32", feature = "relaxed"))]
-mod variant {
-    use std::arch::wasm32::{f32x4_relaxed_madd, i32x4_relaxed_dot_i8x16_i7x16_add};
-
-    use super::{cast, f32x4, i32x4};
-
-    /// One instruction multiplies all four bytes of a word.
-    pub const PHASES: usize = 1;
-
-    #[inline(always)]
-    pub fn fma(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 {
-        cast(f32x4_relaxed_madd(cast(a), cast(b), cast(sum)))
-    }
-
-    #[inline(always)]
-    pub fn weight_phase(words: i32x4, _phase: usize) -> i32x4 {
-        words
-    }
-
-    #[inline(always)]
-    pub fn input_phase(words: i32x4, _phase: usize) -> i32x4 {
-        words
-    }
-
-    /// The bytes of `inputs` must be 0 to 127: x86 reads them as unsigned and ARM as signed.
-    #[inline(always)]
-    pub fn dot_add(weights: i32x4, inputs: i32x4, sum: i32x4) -> i32x4 {
-        cast(i32x4_relaxed_dot_i8x16_i7x16_add(cast(weights), cast(inputs), cast(sum)))
-    }
+#[inline(always)]
+pub fn fma(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 {
+    cast(std::arch::wasm32::f32x4_relaxed_madd(cast(a), cast(b), cast(sum)))
 }
 
 #[cfg(not(all(target_arch = "wasm32", feature = "relaxed")))]
-mod variant {
-    use wide::i16x8;
-
-    use super::{cast, f32x4, i32x4};
-
-    /// The dot product takes 16-bit pairs: the even bytes of a word, then the odd ones.
-    pub const PHASES: usize = 2;
-
-    #[inline(always)]
-    pub fn fma(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 {
-        a * b + sum
-    }
-
-    #[inline(always)]
-    pub fn weight_phase(words: i32x4, phase: usize) -> i32x4 {
-        let pairs: i16x8 = cast(words);
-        let high: i16x8 = if phase == 0 { pairs << 8 } else { pairs };
-        cast::<i16x8, _>(high >> 8)
-    }
-
-    #[inline(always)]
-    pub fn input_phase(words: i32x4, phase: usize) -> i32x4 {
-        (words >> (8 * phase as u32)) & i32x4::splat(0x00ff_00ff)
-    }
-
-    #[inline(always)]
-    pub fn dot_add(weights: i32x4, inputs: i32x4, sum: i32x4) -> i32x4 {
-        cast::<_, i16x8>(weights).dot(cast(inputs)) + sum
-    }
+#[inline(always)]
+pub fn fma(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 {
+    a * b + sum
 }
 
 /// Adding this to a float of under 2²² rounds it and leaves the integer in the low bits.
