@@ -1,6 +1,7 @@
 //! Key-value caches: which pages of a layer's store belong to which sequence.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::rc::Rc;
 
 use burn::tensor::{Device, Tensor};
@@ -15,7 +16,7 @@ pub struct PagePool {
     holders: Holders,
 }
 
-/// Cached positions. A clone shares their pages until either is extended, and dropping frees them.
+/// Cached positions. A clone shares their pages until either is written to, and dropping frees them.
 pub struct Sequence {
     pages: Vec<u32>,
     length: usize,
@@ -43,21 +44,29 @@ impl PagePool {
 
     /// Lengthens `sequence` by `count` positions, and returns the slots to store them in.
     pub fn extend(&mut self, sequence: &mut Sequence, count: usize) -> Vec<u32> {
-        let start = sequence.length;
-        if let Some(last) = sequence.pages.get_mut(start / PAGE)
-            && self.holders.borrow()[*last as usize] > 1
-        {
-            let own = self.allocate();
-            self.layers.iter_mut().for_each(|store| ops::copy_page(store, *last, own));
-            self.holders.borrow_mut()[*last as usize] -= 1;
-            *last = own;
+        self.write(sequence, sequence.length..sequence.length + count)
+    }
+
+    /// The slots to store `positions` in. They may replace some of the sequence's, or follow them.
+    pub fn write(&mut self, sequence: &mut Sequence, positions: Range<usize>) -> Vec<u32> {
+        assert!(positions.start <= sequence.length);
+        for index in positions.start / PAGE..positions.end.div_ceil(PAGE) {
+            let Some(page) = sequence.pages.get_mut(index) else {
+                sequence.pages.push(self.allocate());
+                continue;
+            };
+            if self.holders.borrow()[*page as usize] > 1 {
+                let own = self.allocate();
+                let held = index * PAGE..sequence.length.min((index + 1) * PAGE);
+                if held.start < positions.start || positions.end < held.end {
+                    self.layers.iter_mut().for_each(|store| ops::copy_page(store, *page, own));
+                }
+                self.holders.borrow_mut()[*page as usize] -= 1;
+                *page = own;
+            }
         }
-        sequence.length += count;
-        while sequence.pages.len() * PAGE < sequence.length {
-            sequence.pages.push(self.allocate());
-        }
-        let slot = |at: usize| sequence.pages[at / PAGE] * PAGE as u32 + (at % PAGE) as u32;
-        (start..sequence.length).map(slot).collect()
+        sequence.length = sequence.length.max(positions.end);
+        positions.map(|at| sequence.pages[at / PAGE] * PAGE as u32 + (at % PAGE) as u32).collect()
     }
 
     fn allocate(&mut self) -> u32 {
@@ -85,16 +94,6 @@ impl Sequence {
         }
     }
 
-    /// Goes on with the later positions of `other`, sharing them. This must end on a page's edge.
-    pub fn continue_with(&mut self, other: &Self) {
-        if let Some(later @ [_, ..]) = other.pages.get(self.pages.len()..) {
-            assert!(self.length.is_multiple_of(PAGE));
-            later.iter().for_each(|&page| self.holders.borrow_mut()[page as usize] += 1);
-            self.pages.extend(later);
-            self.length = other.length;
-        }
-    }
-
     /// `rows` queries that see every position.
     pub fn seen_by(&self, rows: usize) -> Attending<'_> {
         Attending { rows, pages: &self.pages, keys: self.length, causal: false }
@@ -108,9 +107,8 @@ impl Sequence {
 
 impl Clone for Sequence {
     fn clone(&self) -> Self {
-        let mut clone = Self { pages: Vec::new(), length: 0, holders: self.holders.clone() };
-        clone.continue_with(self);
-        clone
+        self.pages.iter().for_each(|&page| self.holders.borrow_mut()[page as usize] += 1);
+        Self { pages: self.pages.clone(), length: self.length, holders: self.holders.clone() }
     }
 }
 

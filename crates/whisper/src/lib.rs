@@ -17,5 +17,5 @@ pub use languages::Language;
 pub use model::{Encoded, Files, Whisper};
 pub use stream::{Event, Live, Recording, Segment, Stream, StreamOptions, Tape, TimedWord};
 pub use window::{
-    Effort, Ending, Heard, Phrase, Recogniser, SpeechOptions, Spoken, Task, Window, Word,
+    Effort, Ending, Growth, Heard, Phrase, Recogniser, SpeechOptions, Spoken, Task, Window, Word,
 };

@@ -21,6 +21,10 @@ use crate::vocabulary::Vocabulary;
 pub const POSITION: usize = 2 * HOP;
 /// Positions of padding that are encoded along with the audio, at least.
 const MARGIN: usize = 32;
+/// The positions of later audio that a position must have been encoded with, to be kept.
+const FORESIGHT: usize = 50;
+/// The kernels are fastest on a multiple of this many rows.
+const ROW_STEP: usize = 4;
 /// A model whose padding would take more than this encodes whole windows.
 const MAX_PADDING_BYTES: usize = 256 << 20;
 
@@ -51,22 +55,16 @@ pub struct Whisper {
     encoder_cache: RefCell<PagePool>,
     audio_cache: RefCell<PagePool>,
     text_cache: RefCell<PagePool>,
-    padding: Option<Padding>,
+    padding: Option<Encoded>,
     /// Forward passes, and the sequences in them.
     passes: Cell<(u64, u64)>,
 }
 
-struct Padding {
-    encoder: Sequence,
-    audio: Sequence,
-    /// Positions that hold the stored speech, or lie too close to it to stand in for padding.
-    reserved: usize,
-}
-
 /// One window of audio, as the decoder reads it.
 pub struct Encoded {
-    /// The encoder's output, without the stored padding.
+    /// The encoder's output at the positions that were computed for this window.
     pub output: Tensor<2>,
+    encoder: Sequence,
     audio: Sequence,
     /// Positions that hold sound.
     sounding: usize,
@@ -133,9 +131,7 @@ impl Whisper {
         if padding_fits(&self.config) {
             let speech = stored_speech();
             let speech = &speech[..speech.len().min(self.window())];
-            let (encoder, Encoded { audio, sounding, .. }) =
-                self.encode_cached(speech, host).await?;
-            self.padding = Some(Padding { encoder, audio, reserved: sounding });
+            self.padding = Some(self.encode(speech, host).await?);
         }
         Ok(())
     }
@@ -156,30 +152,48 @@ impl Whisper {
 
     /// Encodes at most [`Self::window`] samples.
     pub async fn encode(&self, samples: &[f32], host: &impl Host) -> Result<Encoded, Halt> {
-        Ok(self.encode_cached(samples, host).await?.1)
+        self.encode_over(self.padding.as_ref(), 0, samples, host).await
     }
 
-    async fn encode_cached(
+    /// Encodes a window that starts with the audio of `earlier`. Positions in its first `settled`
+    /// samples are kept as they were, if they were encoded with enough of what follows them.
+    pub async fn encode_longer(
         &self,
+        (earlier, settled): (&Encoded, usize),
         samples: &[f32],
         host: &impl Host,
-    ) -> Result<(Sequence, Encoded), Halt> {
+    ) -> Result<Encoded, Halt> {
+        if self.padding.is_none() || samples.len().div_ceil(POSITION) < earlier.sounding {
+            return self.encode(samples, host).await;
+        }
+        let kept = (settled / POSITION).min(earlier.sounding.saturating_sub(FORESIGHT));
+        self.encode_over(Some(earlier), kept / ROW_STEP * ROW_STEP, samples, host).await
+    }
+
+    /// Computes the positions from `first` to just after the sound. The others are `base`'s.
+    async fn encode_over(
+        &self,
+        base: Option<&Encoded>,
+        first: usize,
+        samples: &[f32],
+        host: &impl Host,
+    ) -> Result<Encoded, Halt> {
         let (sounding, all) = (samples.len().div_ceil(POSITION), self.config.max_source_positions);
-        let rows = self.padding.as_ref().map_or(all, |padding| {
-            (sounding.max(padding.reserved) + MARGIN).next_multiple_of(PAGE).min(all)
+        // The padding's own speech must be replaced too.
+        let end = self.padding.as_ref().map_or(all, |padding| {
+            (sounding.max(padding.sounding) + MARGIN).next_multiple_of(ROW_STEP).min(all)
         });
-        let place = |pool: &RefCell<PagePool>, padding: Option<&Sequence>| {
-            let mut sequence = pool.borrow().sequence();
-            let slots = pool.borrow_mut().extend(&mut sequence, rows);
-            padding.into_iter().for_each(|padding| sequence.continue_with(padding));
+        let place = |pool: &RefCell<PagePool>, base: Option<&Sequence>| {
+            let mut sequence = base.cloned().unwrap_or_else(|| pool.borrow().sequence());
+            let slots = pool.borrow_mut().write(&mut sequence, first..end);
             (sequence, slots)
         };
         self.count_pass(1);
 
-        let mel = self.mel.compute(samples, 2 * rows);
-        let mut x = self.encoder.embed(&upload(mel, self.config.num_mel_bins, &self.device));
-        let (cached, slots) = place(&self.encoder_cache, self.padding.as_ref().map(|p| &p.encoder));
-        let pass = Pass { slots, sequences: vec![cached.seen_by(rows)] };
+        let mel = self.mel.compute(samples, 2 * end);
+        let mut x = self.encoder.embed(&upload(mel, self.config.num_mel_bins, &self.device), first);
+        let (encoder, slots) = place(&self.encoder_cache, base.map(|base| &base.encoder));
+        let pass = Pass { slots, sequences: vec![encoder.seen_by(end - first)] };
         for (index, layer) in self.encoder.layers.iter().enumerate() {
             host.turn().await?;
             let stores = &mut self.encoder_cache.borrow_mut().layers;
@@ -188,12 +202,12 @@ impl Whisper {
         }
         let output = self.encoder.layer_norm.forward(&x);
 
-        let (audio, slots) = place(&self.audio_cache, self.padding.as_ref().map(|p| &p.audio));
+        let (audio, slots) = place(&self.audio_cache, base.map(|base| &base.audio));
         let stores = &mut self.audio_cache.borrow_mut().layers;
         for (layer, store) in self.decoder.layers.iter().zip(stores) {
             ops::store_kv(store, &layer.project_audio(&output), &slots);
         }
-        Ok((cached, Encoded { output, audio, sounding }))
+        Ok(Encoded { output, encoder, audio, sounding })
     }
 
     /// An empty cache for the decoder.

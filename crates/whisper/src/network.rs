@@ -39,11 +39,16 @@ impl Encoder {
         })
     }
 
-    /// From `[2 * positions, mel bins]` to the first layer's input.
-    pub fn embed(&self, mel: &Tensor<2>) -> Tensor<2> {
-        let positions: Vec<_> = (0..mel.dims()[0] as u32 / 2).map(Some).collect();
-        let positions = ops::gather(&self.embed_positions, &positions, 1);
-        self.conv2.forward_gelu(&self.conv1.forward_gelu(mel, None), Some(&positions))
+    /// From `[2 * positions, mel bins]` to the first layer's input, from position `first` on.
+    pub fn embed(&self, mel: &Tensor<2>, first: usize) -> Tensor<2> {
+        let from = |x: &Tensor<2>, first: usize, end: usize| {
+            ops::gather(x, &Vec::from_iter((first as u32..end as u32).map(Some)), 1)
+        };
+        // The convolutions reach one position back.
+        let (start, end) = (first.saturating_sub(1), mel.dims()[0] / 2);
+        let x = self.conv1.forward_gelu(&from(mel, 2 * start, 2 * end), None);
+        let x = self.conv2.forward_gelu(&x, Some(&from(&self.embed_positions, start, end)));
+        from(&x, first - start, end - start)
     }
 }
 

@@ -118,6 +118,23 @@ fn real_models_at_q8() {
     }
 }
 
+/// With no new audio, the positions that are encoded again must come out as they were.
+#[test]
+fn a_longer_window_keeps_only_settled_positions() {
+    let mut model = load(&real_folder("whisper-tiny"), Precision::Q8);
+    block_on(model.store_padding(&Uninterrupted)).unwrap();
+    let samples = &sentences()[..150 * STEP as usize];
+    let earlier = block_on(model.encode(samples, &Uninterrupted)).unwrap();
+    let whole = block_on(download(earlier.output.clone())).unwrap();
+    // The last second was encoded without what follows it, so it is never kept.
+    for (settled, kept) in [(0, 0), (46, 44), (64, 64), (150, 100)] {
+        let settled = settled * STEP as usize;
+        let later = block_on(model.encode_longer((&earlier, settled), samples, &Uninterrupted));
+        let rest = block_on(download(later.unwrap().output)).unwrap();
+        assert!(rest == whole[kept * 384..], "{settled} samples are settled");
+    }
+}
+
 /// Shards, f16, bf16, 128 mel bins, a shallow decoder and an output projection of its own.
 #[test]
 fn random_checkpoints() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::commit::{Words, tokens};
 use super::pauses::{Utterance, Utterances};
 use super::{Event, Segment, Stream, StreamOptions, Tape, code, ms, text_of, time_of};
-use crate::{Effort, Heard, Language, Spoken, Window, Word};
+use crate::{Effort, Growth, Heard, Language, Spoken, Window, Word};
 
 /// Audio kept before the voice, for a soft first syllable.
 const PRE_ROLL: i64 = ms(400);
@@ -248,6 +248,8 @@ impl Stream for Live {
         self.requested = self.plan();
         let pass = self.requested.as_ref()?;
         let is_settled = !self.words.stable().is_empty();
+        let origin = pass.range.start;
+        let forced_until = self.words.forced().last().map_or(origin, |word| word.time.end);
         Some(Window {
             samples: self.tape.samples(&pass.range),
             language: match self.language {
@@ -259,6 +261,7 @@ impl Stream for Live {
             timestamps: false,
             align: true,
             effort: if self.is_last_chance(pass) { Effort::Prompt } else { Effort::Partial },
+            growth: Some(Growth { origin, settled: (forced_until - origin).max(0) as usize }),
         })
     }
 

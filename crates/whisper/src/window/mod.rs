@@ -52,6 +52,16 @@ pub struct Window {
     /// Whether to time each word.
     pub align: bool,
     pub effort: Effort,
+    pub growth: Option<Growth>,
+}
+
+/// A window that will be heard again with more audio at its end.
+#[derive(Clone, Copy, Debug)]
+pub struct Growth {
+    /// The same for all windows that start with the same audio.
+    pub origin: i64,
+    /// Samples at the start whose words are forced, and which need not be encoded again.
+    pub settled: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,5 +1,6 @@
 //! One call's settings, and the way from a window's samples to its phrases.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use serde::Deserialize;
@@ -11,7 +12,7 @@ use super::align::Alignment;
 use super::detect::{Guess, guesses};
 use super::invention::Evidence;
 use super::rules::WindowRules;
-use super::{Effort, Ending, Heard, Phrase, Spoken, Window, Word, words};
+use super::{Effort, Ending, Growth, Heard, Phrase, Spoken, Window, Word, words};
 use crate::model::{POSITION, stored_speech};
 use crate::{Encoded, Language, OptionError, Whisper};
 
@@ -48,12 +49,14 @@ pub struct Recogniser {
     /// What comes before the start token.
     prompt: Vec<Token>,
     beam_size: usize,
+    /// The last window that may grow, and its origin.
+    growing: RefCell<Option<(i64, Rc<Encoded>)>>,
 }
 
 /// The decoder, listening to one window.
 struct Listener<'a, H> {
     model: &'a Whisper,
-    encoded: Encoded,
+    encoded: Rc<Encoded>,
     host: &'a H,
 }
 
@@ -93,7 +96,8 @@ impl Recogniser {
             let dropped = prompt.len().saturating_sub(model.config.max_target_positions / 2 - 1);
             prompt.splice(..dropped, [vocabulary.previous]);
         }
-        Ok(Self { model, language, task: options.task, prompt, beam_size: options.beam_size })
+        let (task, beam_size) = (options.task, options.beam_size);
+        Ok(Self { model, language, task, prompt, beam_size, growing: RefCell::default() })
     }
 
     /// The language that was asked for, or the model's only one.
@@ -113,7 +117,8 @@ impl Recogniser {
     pub async fn hear(&self, window: &Window, host: &impl Host) -> Result<Heard, Halt> {
         let Some(samples) = levelled(&window.samples) else { return Ok(Heard::default()) };
         let (model, vocabulary) = (&*self.model, &self.model.vocabulary);
-        let listener = Listener { model, encoded: model.encode(&samples, host).await?, host };
+        let encoded = self.encode(&samples, window.growth, host).await?;
+        let listener = Listener { model, encoded, host };
 
         let mut cache = model.text();
         let start = Feed { cache: &mut cache, kept: 0, tokens: vec![vocabulary.start], wanted: 1 };
@@ -199,6 +204,25 @@ impl Recogniser {
         }
         let phrases = self.phrases(&best, &starts, samples.len() as i64);
         Ok(Heard { language: Some(language), is_sure_of_language, phrases, ending })
+    }
+
+    async fn encode(
+        &self,
+        samples: &[f32],
+        growth: Option<Growth>,
+        host: &impl Host,
+    ) -> Result<Rc<Encoded>, Halt> {
+        let origin = growth.map(|growth| growth.origin);
+        self.growing.borrow_mut().take_if(|(earlier, _)| Some(*earlier) != origin);
+        let earlier = self.growing.borrow().clone().zip(growth);
+        let encoded = Rc::new(match earlier {
+            Some(((_, earlier), Growth { settled, .. })) => {
+                self.model.encode_longer((&earlier, settled), samples, host).await?
+            }
+            None => self.model.encode(samples, host).await?,
+        });
+        self.growing.replace(origin.map(|origin| (origin, encoded.clone())));
+        Ok(encoded)
     }
 
     /// The tokens that tell the decoder what to do.

@@ -55,6 +55,19 @@ fn the_final_is_ready_when_the_silence_runs_out() {
 }
 
 #[test]
+fn only_the_audio_of_forced_words_is_settled_and_an_origin_keeps_its_audio() {
+    let script = Script::random(3, 30);
+    let windows = play(live(), &script, 140, hear).windows;
+    for window in &windows {
+        let growth = window.growth.unwrap();
+        assert!(script.samples[growth.origin as usize..].starts_with(&window.samples));
+        let last = window.forced.last().map_or(0.0, |&token| token as f32);
+        assert!(window.samples[..growth.settled].iter().all(|&word| word <= last));
+    }
+    assert!(windows.iter().any(|window| window.growth.unwrap().settled > 5000 * MS));
+}
+
+#[test]
 fn speech_is_announced_at_once_and_keeps_its_pre_roll() {
     let played = play(live(), &Script::default().pause(2000).say(3).pause(1000), 100, hear);
     assert!(matches!(played.events[0], (2040..=2060, Event::SpeechStart)));
