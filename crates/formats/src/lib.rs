@@ -1,7 +1,16 @@
 //! Model file readers and quantised block types. Nothing here knows about tensors or devices.
 
 mod checkpoint;
+mod error;
+mod gguf;
+mod limits;
 mod q8;
+mod safetensors;
+mod tensor_type;
+mod unpack;
 
-pub use checkpoint::{Checkpoint, FormatError, Source};
+pub use checkpoint::{Checkpoint, Source};
+pub use error::FormatError;
+pub use gguf::{FromValue, Gguf, GgufTensor, Strings};
 pub use q8::{BLOCK, Q8Block};
+pub use tensor_type::TensorType;

@@ -1,0 +1,106 @@
+//! The types that weights are stored in, and their conversion.
+
+use crate::Q8Block;
+use crate::unpack::{self, Group};
+
+/// A type that can be read, under ggml's name for it.
+#[allow(non_camel_case_types)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TensorType {
+    F32,
+    F16,
+    BF16,
+    Q8_0,
+    Q4_0,
+    Q4_1,
+    Q5_0,
+    Q5_1,
+    Q4_K,
+    Q5_K,
+    Q6_K,
+}
+
+type ToQ8 = fn(&[u8], &mut Vec<Q8Block>);
+
+impl TensorType {
+    /// The values and the bytes in one block.
+    pub(crate) fn block(self) -> (usize, usize) {
+        match self {
+            Self::F32 => (1, 4),
+            Self::F16 | Self::BF16 => (1, 2),
+            Self::Q8_0 => (32, 34),
+            Self::Q4_0 => (32, 18),
+            Self::Q4_1 => (32, 20),
+            Self::Q5_0 => (32, 22),
+            Self::Q5_1 => (32, 24),
+            Self::Q4_K => (256, 144),
+            Self::Q5_K => (256, 176),
+            Self::Q6_K => (256, 210),
+        }
+    }
+
+    /// The size of `values` values, which are whole blocks.
+    pub(crate) fn bytes(self, values: u64) -> u64 {
+        let (block_values, block_bytes) = self.block();
+        values / block_values as u64 * block_bytes as u64
+    }
+
+    /// Replaces `out` with the values of whole blocks.
+    pub(crate) fn dequantise(self, bytes: &[u8], out: &mut Vec<f32>) {
+        let (block_values, block_bytes) = self.block();
+        out.resize(bytes.len() / block_bytes * block_values, 0.0);
+        match self {
+            Self::F32 => widen(bytes, out, f32::from_le_bytes),
+            Self::F16 => widen(bytes, out, unpack::widen_f16),
+            Self::BF16 => {
+                widen(bytes, out, |b| f32::from_bits(u32::from(u16::from_le_bytes(b)) << 16))
+            }
+            Self::Q8_0 => expand(bytes, out, |block| [unpack::q8_0(block).into()]),
+            Self::Q4_0 => expand(bytes, out, |block| [unpack::q4_0(block).into()]),
+            Self::Q5_0 => expand(bytes, out, |block| [unpack::q5_0(block).into()]),
+            Self::Q4_1 => expand(bytes, out, |block| [unpack::q4_1(block)]),
+            Self::Q5_1 => expand(bytes, out, |block| [unpack::q5_1(block)]),
+            Self::Q4_K => expand(bytes, out, unpack::q4_k),
+            Self::Q5_K => expand(bytes, out, unpack::q5_k),
+            Self::Q6_K => expand(bytes, out, unpack::q6_k),
+        }
+    }
+
+    /// The conversion for the types whose values a [`Q8Block`] holds exactly.
+    pub(crate) fn to_q8(self) -> Option<ToQ8> {
+        match self {
+            Self::Q8_0 => Some(|bytes, out| repack(bytes, out, unpack::q8_0)),
+            Self::Q4_0 => Some(|bytes, out| repack(bytes, out, unpack::q4_0)),
+            Self::Q5_0 => Some(|bytes, out| repack(bytes, out, unpack::q5_0)),
+            _ => None,
+        }
+    }
+}
+
+fn widen<const BYTES: usize>(bytes: &[u8], out: &mut [f32], value: impl Fn([u8; BYTES]) -> f32) {
+    for (out, &bytes) in out.iter_mut().zip(bytes.as_chunks().0) {
+        *out = value(bytes);
+    }
+}
+
+fn expand<const BYTES: usize, const N: usize, const GROUPS: usize>(
+    bytes: &[u8],
+    out: &mut [f32],
+    unpack: impl Fn(&[u8; BYTES]) -> [Group<N>; GROUPS],
+) {
+    let blocks = out.as_chunks_mut::<N>().0.as_chunks_mut::<GROUPS>().0;
+    for (out, block) in blocks.iter_mut().zip(bytes.as_chunks().0) {
+        for (out, group) in out.iter_mut().zip(&unpack(block)) {
+            group.dequantise(out);
+        }
+    }
+}
+
+fn repack<const BYTES: usize>(
+    bytes: &[u8],
+    out: &mut Vec<Q8Block>,
+    unpack: impl Fn(&[u8; BYTES]) -> Q8Block,
+) {
+    out.clear();
+    out.extend(bytes.as_chunks().0.iter().map(unpack));
+}
