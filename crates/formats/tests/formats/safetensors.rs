@@ -3,6 +3,8 @@ use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use safetensors::{Dtype, tensor::TensorView};
 use sotto_formats::{Checkpoint, FormatError};
 
+use crate::support::{Sparse, assert_refused, rows, with_length};
+
 fn file(name: &str, dtype: Dtype, shape: &[usize], data: &[u8]) -> Vec<u8> {
     let view = TensorView::new(dtype, shape.to_vec(), data).unwrap();
     safetensors::serialize([(name, view)], None).unwrap()
@@ -86,4 +88,49 @@ fn other_files_and_tensors_are_refused_by_cause() {
     assert!(matches!(error("nan", 2), FormatError::Shape { .. }));
     assert!(matches!(error("int", 1), FormatError::Dtype { .. }));
     assert!(matches!(error("other", 1), FormatError::Missing(_)));
+}
+
+fn entry(name: &str, shape: &[u64], start: u64, end: u64) -> String {
+    format!(r#""{name}":{{"dtype":"F32","shape":{shape:?},"data_offsets":[{start},{end}]}}"#)
+}
+
+fn header(entries: &[String]) -> Vec<u8> {
+    with_length(&format!("{{{}}}", entries.join(",")))
+}
+
+#[test]
+fn a_tensor_with_more_bits_than_wasm_can_count_is_accepted() {
+    let size = 3 << 30;
+    let head = header(&[entry("a", &[3 << 18, 1024], 0, size), entry("b", &[1], size, size + 4)]);
+    let mut checkpoint =
+        Sparse::new(&head, size, &1.5f32.to_le_bytes()).open_safetensors().unwrap();
+    assert_eq!(checkpoint.values(), (3 << 28) + 1);
+    assert_eq!(rows(&mut checkpoint, "b").unwrap(), [1.5]);
+    assert!(!checkpoint.read_blocks("b", &[1], |_| unreachable!()).unwrap());
+}
+
+#[test]
+fn a_lying_header_is_refused_in_little_memory() {
+    let one = |shape: &[u64], start, end| header(&[entry("a", shape, start, end)]);
+    let cases = [
+        (u64::MAX.to_le_bytes().to_vec(), "not a safetensors file"),
+        ([&(30u64 << 20).to_le_bytes()[..], b"{}"].concat(), "trailing characters"),
+        (one(&[1 << 32, 1 << 32], 0, 0), "over 4294967295 values"),
+        (one(&[0, 1 << 31, 1 << 31], 0, 0), "over 4294967295 values"),
+        (one(&[1; 100_000], 0, 4), "at most 8 dimensions"),
+        (one(&[1], 0, u64::MAX), "size of a"),
+        (one(&[1 << 30], 0, 0), "size of a"),
+        (one(&[1], u64::MAX - 4, u64::MAX), "a does not start"),
+        (one(&[1 << 30], 0, 1 << 32), "cut short"),
+        (header(&[entry("a", &[2], 0, 8), entry("b", &[2], 4, 12)]), "b does not start"),
+        (header(&[entry("a", &[1], 0, 4), entry("a", &[1], 0, 4)]), "two tensors named a"),
+        (header(&[entry(&"a".repeat(513), &[1], 0, 4)]), "longer than 512"),
+    ];
+    for (head, cause) in cases {
+        let file = Sparse::new(&head, 1 << 30, &[]);
+        assert_refused(|| file.open_safetensors(), cause);
+    }
+    let many: Vec<_> = (0..16_385).map(|i| entry(&i.to_string(), &[0], 0, 0)).collect();
+    let refusal = open(&[&header(&many)]).err().unwrap();
+    assert!(refusal.to_string().contains("more than 16384 tensors"));
 }
