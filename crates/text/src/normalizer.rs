@@ -1,0 +1,43 @@
+//! Rewrites the text between added tokens.
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::shield::Letter;
+use crate::vocabulary::SPACE;
+
+#[derive(Default)]
+pub struct Normalizer {
+    pub compose: bool,
+    /// Starts every stretch of text with SentencePiece's space.
+    pub prepend: bool,
+    /// Turns spaces into SentencePiece's.
+    pub mark_spaces: bool,
+}
+
+impl Normalizer {
+    pub fn apply(&self, text: &[Letter]) -> Vec<Letter> {
+        let mut letters = Vec::with_capacity(text.len() + 1);
+        if self.prepend && !text.is_empty() {
+            letters.push(Letter::open(SPACE));
+        }
+        if self.compose {
+            // Composing loses track of which letters were shielded, so all of them are.
+            letters.extend(text.iter().map(|letter| letter.char).nfc().map(Letter::shielded));
+        } else {
+            letters.extend(text);
+        }
+        for letter in letters.iter_mut().filter(|letter| self.mark_spaces && letter.char == ' ') {
+            letter.char = SPACE;
+        }
+        letters
+    }
+}
+
+/// Which stretches of text get a leading space, if they have none, before they are cut into words.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Prefix {
+    #[default]
+    Never,
+    First,
+    Always,
+}
