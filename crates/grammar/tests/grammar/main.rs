@@ -1,0 +1,7 @@
+//! One binary, which links llguidance once.
+
+mod masks;
+mod model;
+mod refusals;
+mod texts;
+mod walks;
