@@ -14,6 +14,10 @@ pub const MAX_MEMBERS: usize = 1_000;
 pub const MAX_LEAST_COUNT: usize = 10_000;
 pub const MAX_PATTERN_BYTES: usize = 4_096;
 pub const MAX_PATTERN_NESTING: usize = 64;
+/// The `patternProperties` of one object.
+pub const MAX_KEY_PATTERNS: usize = 32;
+/// Options of choices and optional properties, in all. The parser's time is quadratic in them.
+pub const MAX_ALTERNATIVES: usize = 2_000;
 /// llguidance numbers a grammar's symbols in 16 bits.
 pub const MAX_SYMBOLS: usize = 60_000;
 /// Bounds the time and memory of combining subschemas and patterns.

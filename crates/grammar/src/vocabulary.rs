@@ -64,7 +64,7 @@ impl Vocabulary {
         lexemes.add_extra_lexemes(&self.slices.extra_lexemes());
         let limits = ParserLimits {
             max_items_in_row: 20_000,
-            step_max_items: 500_000,
+            step_max_items: 200_000,
             initial_lexer_fuel: 2_000_000,
             step_lexer_fuel: 2_000_000,
             precompute_large_lexemes: false,

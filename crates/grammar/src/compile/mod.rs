@@ -12,22 +12,26 @@ use llguidance::earley::lexerspec::LexerSpec;
 
 use crate::error::Result;
 use crate::lexemes::{Expr, Lexemes};
+use crate::limits::{MAX_ALTERNATIVES, within};
 use crate::schema::{self, Id, ROOT, Schema, Shape, types};
 use rules::{Rules, Symbol};
 
 pub fn compile(schema_json: &str) -> Result<(Grammar, LexerSpec)> {
     let json = schema::parse(schema_json)?;
     let schema = &Schema::read(&json)?;
-    let (rules, values, shapes, queue) = Default::default();
+    let (rules, values, shapes, choices, queue) = Default::default();
     let lexemes = Lexemes::new(&schema.budget);
-    let mut compiler = Compiler { schema, lexemes, rules, values, shapes, queue };
+    let mut compiler =
+        Compiler { schema, lexemes, rules, values, shapes, choices, queue, alternatives: 0 };
     let root = compiler.value(vec![ROOT])?;
     while let Some((symbol, ids)) = compiler.queue.pop() {
+        let mut options = vec![];
         for shape in schema.shapes(&ids)? {
             compiler.refuse_overlap(&shape)?;
-            let option = compiler.shape(&shape)?;
-            compiler.rules.add(symbol, &[option]);
+            options.push(compiler.shape(&shape)?);
         }
+        let choice = compiler.choice(options)?;
+        compiler.rules.add(symbol, &[choice]);
     }
     compiler.rules.finish(root, compiler.lexemes.spec)
 }
@@ -38,13 +42,16 @@ struct Compiler<'a> {
     rules: Rules<'a>,
     values: HashMap<Vec<Id>, Symbol>,
     shapes: HashMap<Vec<Id>, Symbol>,
+    choices: HashMap<Vec<Symbol>, Symbol>,
     queue: Vec<(Symbol, Vec<Id>)>,
+    alternatives: usize,
 }
 
 impl<'a> Compiler<'a> {
     /// A value that meets all of `ids`. Its rules come later, which is what lets it recur.
     fn value(&mut self, ids: Vec<Id>) -> Result<Symbol> {
         self.schema.budget.spend(ids.len())?;
+        let ids = ids.into_iter().map(|id| self.schema.unalias(id)).collect::<Result<Vec<_>>>()?;
         if let Some(&symbol) = self.values.get(&ids) {
             return Ok(symbol);
         }
@@ -52,6 +59,27 @@ impl<'a> Compiler<'a> {
         self.values.insert(ids.clone(), symbol);
         self.queue.push((symbol, ids));
         Ok(symbol)
+    }
+
+    fn choice(&mut self, options: Vec<Symbol>) -> Result<Symbol> {
+        if let [only] = options[..] {
+            return Ok(only);
+        }
+        if let Some(&symbol) = self.choices.get(&options) {
+            return Ok(symbol);
+        }
+        self.count_alternatives(options.len())?;
+        let any = self.rules.symbol(None)?;
+        options.iter().for_each(|&option| self.rules.add(any, &[option]));
+        // However many options match a text, the parser then advances each user of them once.
+        let symbol = self.rules.either(&[&[any]])?;
+        self.choices.insert(options, symbol);
+        Ok(symbol)
+    }
+
+    fn count_alternatives(&mut self, more: usize) -> Result<()> {
+        self.alternatives += more;
+        within(self.alternatives, MAX_ALTERNATIVES, "alternatives and optional properties")
     }
 
     fn shape(&mut self, shape: &Shape<'a>) -> Result<Symbol> {

@@ -6,7 +6,7 @@ use super::Compiler;
 use super::rules::Symbol;
 use crate::error::{GrammarError, Result};
 use crate::lexemes::Expr;
-use crate::limits::{MAX_MEMBERS, within};
+use crate::limits::{MAX_KEY_PATTERNS, MAX_MEMBERS, within};
 use crate::schema::{Count, Id, Shape};
 
 impl<'a> Compiler<'a> {
@@ -29,6 +29,7 @@ impl<'a> Compiler<'a> {
         if count.max.is_some_and(|max| max < names.len()) {
             return refuse("maxProperties", "it limits which optional properties go together");
         }
+        self.count_alternatives(names.len() - required.len())?;
 
         let [open, colon] = [self.mark("{")?, self.mark(":")?];
         let [comma, close] = [self.mark(",")?, self.mark("}")?];
@@ -107,6 +108,7 @@ impl<'a> Compiler<'a> {
                 patterns.push((pattern, matching));
             }
         }
+        within(patterns.len(), MAX_KEY_PATTERNS, "`patternProperties` in an object")?;
         let named = Vec::from_iter(names.iter().map(|name| self.lexemes.spelled(name)));
         let unnamed = self.lexemes.without(keys, &named);
         let (symbol, colon) = (self.rules.symbol(None)?, self.mark(":")?);

@@ -21,6 +21,10 @@ use crate::error::{GrammarError, Result};
 use crate::limits::{Budget, MAX_STEPS};
 use crate::schema::Count;
 
+/// To follow an intersection, llguidance tries every combination of its parts' branches, and
+/// counts the cost only afterwards.
+const MAX_BRANCHES: usize = 20_000;
+
 pub struct Lexemes<'a> {
     pub spec: LexerSpec,
     budget: &'a Budget,
@@ -29,6 +33,8 @@ pub struct Lexemes<'a> {
     parsed: HashMap<String, Expr>,
     patterns: HashMap<&'a str, Expr>,
     possible: HashMap<Expr, bool>,
+    /// About how many ways an expression has to take one character, where that is above 1.
+    branches: HashMap<Expr, usize>,
 }
 
 impl<'a> Lexemes<'a> {
@@ -38,14 +44,17 @@ impl<'a> Lexemes<'a> {
         spec.setup_lexeme_class_with_skip(space).expect("a byte is an expression");
         // Many vocabularies begin a word, and so a reply, with a space.
         spec.allow_initial_skip = true;
-        let (parsed, patterns, possible) = Default::default();
-        Self { spec, budget, charged: 0, parsed, patterns, possible }
+        let (parsed, patterns, possible, branches) = Default::default();
+        Self { spec, budget, charged: 0, parsed, patterns, possible, branches }
     }
 
     /// Whether any text matches.
     pub fn is_possible(&mut self, expr: Expr) -> Result<bool> {
         let cost = self.spec.cost();
         self.budget.spend((cost - std::mem::replace(&mut self.charged, cost)) as usize)?;
+        if self.branches(expr) > MAX_BRANCHES {
+            return Err(GrammarError::TooComplex);
+        }
         let set = self.spec.regex_builder.exprset();
         if expr == Expr::NO_MATCH || set.is_positive(expr) {
             return Ok(expr != Expr::NO_MATCH);
@@ -63,7 +72,29 @@ impl<'a> Lexemes<'a> {
     }
 
     fn make(&mut self, ast: RegexAst) -> Expr {
-        self.spec.regex_builder.mk(&ast).expect("only this crate's own expressions are parsed here")
+        let expr = self.spec.regex_builder.mk(&ast).expect("only our own expressions are parsed");
+        let parts = ast.get_args().iter().map(|part| match part {
+            RegexAst::ExprRef(part) => self.branches(*part),
+            _ => 1,
+        });
+        let branches = match ast {
+            RegexAst::And(_) => parts.fold(1, usize::saturating_mul),
+            _ => parts.max().unwrap_or(1),
+        };
+        if !self.branches.contains_key(&expr) {
+            self.note_branches(expr, branches);
+        }
+        expr
+    }
+
+    fn branches(&self, expr: Expr) -> usize {
+        self.branches.get(&expr).copied().unwrap_or(1)
+    }
+
+    fn note_branches(&mut self, expr: Expr, branches: usize) {
+        if branches > self.branches(expr) && ![Expr::NO_MATCH, Expr::EMPTY_STRING].contains(&expr) {
+            self.branches.insert(expr, branches);
+        }
     }
 
     fn regex(&mut self, source: &str) -> Expr {
@@ -92,7 +123,8 @@ impl<'a> Lexemes<'a> {
     }
 
     pub fn without(&mut self, expr: Expr, excluded: &[Expr]) -> Expr {
-        let others = self.make(RegexAst::Not(Box::new(RegexAst::Or(asts(excluded)))));
+        let excluded = RegexAst::ExprRef(self.or(excluded));
+        let others = self.make(RegexAst::Not(Box::new(excluded)));
         self.and(&[expr, others])
     }
 

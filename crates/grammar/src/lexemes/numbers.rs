@@ -10,8 +10,9 @@ use crate::schema::Shape;
 const LARGEST: f64 = 9_007_199_254_740_991.0;
 const WHOLE_DIGITS: u32 = 16;
 const DECIMALS: u32 = 17;
-/// The remainders of a `multipleOf` with more digits overflow llguidance's 32 bits.
-const STEP_DIGITS: u32 = 8;
+/// The lexer searches the remainders of a `multipleOf`, and holds them in 32 bits.
+const STEP_DIGITS: u128 = 10_000;
+const STEP_DECIMALS: u32 = 8;
 /// Its magnitudes lie from 1e-99 to 1e100.
 const SCIENTIFIC: &str = r"[1-9](\.[0-9]{1,17})?[eE][+-]?[0-9]{1,2}";
 
@@ -30,7 +31,8 @@ impl Lexemes<'_> {
             for node in shape.nodes() {
                 let Some(step) = node.multiple_of else { continue };
                 let (digits, scale) = step_digits(step).ok_or_else(|| {
-                    let reason = format!("it has more than {STEP_DIGITS} digits");
+                    let reason =
+                        format!("its digits exceed {STEP_DIGITS}, or its decimals {STEP_DECIMALS}");
                     GrammarError::unsupported("multipleOf", &node.at, reason)
                 })?;
                 conditions.push(self.make(RegexAst::MultipleOf(digits, scale)));
@@ -52,8 +54,8 @@ pub fn is_multiple(number: f64, step: f64) -> bool {
 
 /// A step as digits and how many of them are decimals.
 fn step_digits(step: f64) -> Option<(u32, u32)> {
-    (0..=STEP_DIGITS).find_map(|scale| match fixed(step, scale)? {
-        (digits, true) if digits < 10u128.pow(STEP_DIGITS) => Some((digits as u32, scale)),
+    (0..=STEP_DECIMALS).find_map(|scale| match fixed(step, scale)? {
+        (digits, true) if digits <= STEP_DIGITS => Some((digits as u32, scale)),
         _ => None,
     })
 }

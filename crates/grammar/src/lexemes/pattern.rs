@@ -37,7 +37,9 @@ impl<'a> Lexemes<'a> {
         let at_start = self.followed_by(&hir, rest, Position::Start)?;
         let later = [self.any_text(1), self.followed_by(&hir, rest, Position::Later)?];
         let later = self.concat(&later);
-        Ok(self.or(&[at_start, later]))
+        let found = self.or(&[at_start, later]);
+        self.note_branches(found, branches(&hir));
+        Ok(found)
     }
 
     /// `hir`, then `rest` to the end of the string: an assertion is a condition on its `rest`.
@@ -55,6 +57,7 @@ impl<'a> Lexemes<'a> {
                 Some(positive) => {
                     let anything = self.any_text(0);
                     let ahead = self.followed_by(&group.sub, anything, at)?;
+                    self.note_branches(ahead, branches(&group.sub));
                     if positive { self.and(&[rest, ahead]) } else { self.without(rest, &[ahead]) }
                 }
             },
@@ -112,6 +115,18 @@ fn lookahead(hir: &Hir) -> Option<bool> {
     let HirKind::Capture(group) = hir.kind() else { return None };
     let name = group.name.as_deref()?;
     (name.starts_with(AHEAD) || name.starts_with(NOT_AHEAD)).then(|| name.starts_with(AHEAD))
+}
+
+/// One for each distinct class, one for the literals, and one for the text around a match.
+fn branches(hir: &Hir) -> usize {
+    let (mut classes, mut pending) = (vec![], vec![hir]);
+    while let Some(hir) = pending.pop() {
+        if matches!(hir.kind(), HirKind::Class(_)) && !classes.contains(&hir) {
+            classes.push(hir);
+        }
+        pending.extend(hir.kind().subs());
+    }
+    classes.len() + 2
 }
 
 fn has_assertion(hir: &Hir) -> bool {

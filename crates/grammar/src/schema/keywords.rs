@@ -213,7 +213,10 @@ impl<'a> Keyword<'a, '_> {
 
     fn format(&self, node: &mut Node) -> Result<()> {
         let name = self.text()?;
-        let by_pattern = listed(PATTERN_FORMATS, name) && self.schema.get("pattern").is_some();
+        let has_pattern = |schema: &Value| schema.get("pattern").is_some();
+        let beside = self.schema["allOf"].as_array().into_iter().flatten();
+        let by_pattern =
+            listed(PATTERN_FORMATS, name) && beside.chain([self.schema]).any(has_pattern);
         if let Some(format) = Format::named(name) {
             node.format = Some(format);
             node.hints |= STRING;

@@ -9,6 +9,7 @@ use serde_json::Value;
 pub use read::parse;
 pub use shape::Shape;
 
+use crate::error::Result;
 use crate::lexemes::Format;
 use crate::limits::Budget;
 
@@ -37,6 +38,17 @@ pub struct Schema<'a> {
 impl Schema<'_> {
     pub fn place(&self, id: Id) -> &str {
         &self.nodes[id].at
+    }
+
+    /// What a node stands for, if it is only a `$ref` or the like.
+    pub fn unalias(&self, mut id: Id) -> Result<Id> {
+        while let Node { all, types: None, hints: 0, .. } = &self.nodes[id]
+            && let [target] = all[..]
+        {
+            self.budget.spend(1)?;
+            id = target;
+        }
+        Ok(id)
     }
 
     pub fn is_false(&self, id: Id) -> bool {

@@ -1,7 +1,9 @@
 //! Schemas that cannot be used, and large ones that can, on a stack smaller than wasm's.
 
 use serde_json::{Map, Value, json};
-use sotto_grammar::limits::{MAX_MEMBERS, MAX_NESTING, MAX_SCHEMA_BYTES, MAX_SUBSCHEMAS};
+use sotto_grammar::limits::{
+    MAX_ALTERNATIVES, MAX_MEMBERS, MAX_NESTING, MAX_SCHEMA_BYTES, MAX_SUBSCHEMAS,
+};
 
 use crate::model::VOCABULARY;
 
@@ -106,6 +108,15 @@ fn a_schema_that_blows_up() {
     refuses(json!({"anyOf": vec![true; MAX_SUBSCHEMAS]}), "subschemas");
     refuses(json!({"properties": numbered(MAX_MEMBERS + 1, |_| json!({}))}), "properties");
     refuses(json!({"allOf": vec![json!({"anyOf": [{}, {}]}); 60]}), "steps");
+    refuses(
+        json!({"anyOf": Vec::from_iter((0..=MAX_ALTERNATIVES).map(|n| json!({"const": n})))}),
+        "2000 alternatives",
+    );
+    refuses(json!({"patternProperties": numbered(100, |_| json!({}))}), "`patternProperties`");
+    let lookaheads = String::from_iter((0..100).map(|n| format!("(?=.*x{n})")));
+    refuses(json!({"pattern": lookaheads}), "too complex");
+    let patterns = Vec::from_iter((0..100).map(|n| json!({"pattern": format!("x{n}")})));
+    refuses(json!({"allOf": patterns}), "too complex");
 }
 
 #[test]
@@ -114,6 +125,8 @@ fn large_schemas_within_the_limits() {
     assert_eq!(refusal(r#"{"items":"#.repeat(depth) + "{}" + &"}".repeat(depth)), None);
     assert_eq!(refusal(format!(r#"{{"const":{}{}}}"#, "[".repeat(depth), "]".repeat(depth))), None);
     assert_eq!(refusal(json!({"properties": numbered(MAX_MEMBERS, |_| json!({}))})), None);
+    let ambiguous = json!({"anyOf": vec![json!({"items": {"$ref": "#"}}); 100]});
+    assert_eq!(refusal(ambiguous), None);
     // Written out, this has 2^3000 subschemas.
     let next = |n: usize| json!({"$ref": format!("#/$defs/{}", n + 1)});
     let mut chain = numbered(3000, |n| json!({"allOf": [next(n), next(n)]}));

@@ -135,6 +135,8 @@ fn formats() {
         &["a b", "/"],
     );
     check_strings(format("uri-reference"), &["../a?b", "/a"], &["a b"]);
+    let zod = json!({"format": "ends_with", "allOf": [{"pattern": "^a.*"}, {"pattern": ".*b$"}]});
+    check_strings(zod, &["axb"], &["ax", "xb"]);
     let uuid = "123e4567-e89b-12d3-a456-426614174000";
     check_strings(format("uuid"), &[uuid], &[&uuid[1..]]);
     check_strings(format("uuid4"), &[&uuid.replace("12d3", "42d3")], &[uuid]);
