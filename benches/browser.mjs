@@ -38,7 +38,7 @@ export function toSamples({ path }, gain) {
  * @param {(run: (name: string, path: string, more?: object) => Promise<any>, app: any) => Promise<T>} use
  * @returns {Promise<T>}
  */
-export async function withModel({ model, dtype, device, plain, options }, use) {
+export async function withModel({ model, dtype, device, plain, options, contextLength }, use) {
   const app = await launch({ mounts: { "/page.mjs": join(root, "benches/page.mjs") } });
   /** @type {(name: string, ...args: unknown[]) => Promise<any>} */
   const call = (name, ...args) =>
@@ -50,12 +50,13 @@ export async function withModel({ model, dtype, device, plain, options }, use) {
     for (const kind of plain ? ["js", "wasm"] : []) {
       app.mount(`/sotto/cpu-relaxed.${kind}`, join(distDir, `cpu.${kind}`));
     }
-    const loadMs = await call("load", model, { dtype, device, hub: "/hub" });
+    const source = model.endsWith(".gguf") ? app.mount("/model.gguf", resolve(model)) : model;
+    const loadMs = await call("load", source, { dtype, device, contextLength, hub: "/hub" });
     console.log(`${model} loaded in ${Math.round(loadMs)} ms`);
-    return await use(
-      (name, path, more) => call(name, app.mount("/audio", path), options, more),
-      app,
-    );
+    return await use((name, path, more) => call(name, app.mount("/audio", path), options, more), {
+      ...app,
+      call,
+    });
   } finally {
     await app.close();
   }

@@ -1,22 +1,28 @@
 // The part of the benchmarks that runs in the page.
 
-import { loadTranscriber } from "/sotto/index.js";
+import { loadChat, loadTranscriber } from "/sotto/index.js";
 
 const RATE = 16_000;
 const CHUNK = RATE / 50;
 
 /** @type {import("../pkg/src/index.js").Transcriber} */
 let transcriber;
+/** @type {import("../pkg/src/index.js").Chat} */
+let chat;
 
 /** @type {(url: string) => Promise<Response>} */
 const get = (url) => fetch(url, { cache: "no-store" });
 /** @type {(url: string) => Promise<Float32Array>} */
 const samplesAt = async (url) => new Float32Array(await (await get(url)).arrayBuffer());
 
-/** @type {(model: string, options: object) => Promise<number>} */
+/**
+ * Options with a `contextLength` are for a language model.
+ * @type {(model: string, options: object) => Promise<number>}
+ */
 export async function load(model, options) {
   const start = performance.now();
-  transcriber = await loadTranscriber(model, options);
+  if (options.contextLength) chat = await loadChat(model, options);
+  else transcriber = await loadTranscriber(model, options);
   return performance.now() - start;
 }
 
@@ -61,4 +67,23 @@ export async function listen(url, options, { times }) {
   }
   const { text, language } = await run;
   return { text, language, updates, memory };
+}
+
+/**
+ * Continues a list, which a model does not end. Each `run` starts differently, so nothing is cached.
+ * The first new token comes with the prompt, so `tokens` more are timed as decoding.
+ * @type {(run: number, sizes: { promptTokens: number, tokens: number }) => Promise<object>}
+ */
+export async function generate(run, { promptTokens, tokens }) {
+  const words = Array.from(
+    { length: promptTokens - 1 },
+    (_, i) => [" red", " green", " blue"][i % 3],
+  );
+  const prompt = String.fromCharCode(65 + run) + words.join("");
+  const reply = await chat.generate(prompt, { maxTokens: tokens + 1, temperature: 0 });
+  const expected = { promptTokens, cachedTokens: 0, completionTokens: tokens + 1 };
+  if (Object.entries(expected).some(([name, count]) => reply.usage[name] !== count)) {
+    throw new Error(`The run is not the one to be timed: ${JSON.stringify(reply.usage)}`);
+  }
+  return { ...reply, memoryBytes: (await chat.stats()).memoryBytes };
 }

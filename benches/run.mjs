@@ -5,23 +5,25 @@ import { writeFile } from "node:fs/promises";
 import { parseArgs } from "node:util";
 import { Failure, main } from "../scripts/lib/process.mjs";
 import { accuracy } from "./accuracy.mjs";
+import { chat } from "./chat.mjs";
 import { live } from "./live.mjs";
 import { long } from "./long.mjs";
 import { speed } from "./speed.mjs";
 
-const BENCHMARKS = { speed, accuracy, live, long };
+const BENCHMARKS = { speed, accuracy, live, long, chat };
 
 const USAGE = `npm run bench -- speed|accuracy|live|long [options] AUDIO...
+npm run bench -- chat [options]
 
 AUDIO is a file, or a folder with a manifest.jsonl of { file, text, language }.
 
-  --model ID       default openai/whisper-tiny
+  --model ID       default openai/whisper-tiny; for chat SmolLM2-135M, or a GGUF file's path
   --dtype q8|f32   default q8
   --device D       default cpu
   --plain          the SIMD128 module, as on Safari
   --options JSON   for each call, such as {"language":"en"}
-  --runs N         speed: timed runs after a warm-up; default 5
-  --peer FILE      speed: a peer's JSON for the same clips, to give ratios
+  --runs N         speed, chat: timed runs; default 5
+  --peer FILE      speed, chat: a peer's JSON for the same work, to give ratios
   --gain DB        changes the audio's level
   --minutes N      live, long: repeats the audio to this length
   --json FILE      also writes every figure and transcript there`;
@@ -38,6 +40,7 @@ AUDIO is a file, or a folder with a manifest.jsonl of { file, text, language }.
  * @property {number} gain
  * @property {number} [minutes]
  * @property {string} [peer]
+ * @property {number} [contextLength]
  */
 
 await main(async (args) => {
@@ -46,7 +49,7 @@ await main(async (args) => {
     args,
     allowPositionals: true,
     options: {
-      model: text("openai/whisper-tiny"),
+      model: text(),
       dtype: text("q8"),
       device: text("cpu"),
       plain: { type: "boolean", default: false },
@@ -59,9 +62,13 @@ await main(async (args) => {
     },
   });
   const [name, ...audio] = positionals;
-  if (!Object.hasOwn(BENCHMARKS, name) || audio.length === 0) throw new Failure(USAGE);
+  if (!Object.hasOwn(BENCHMARKS, name) || (audio.length === 0) !== (name === "chat"))
+    throw new Failure(USAGE);
   const { table, details } = await BENCHMARKS[name]({
     ...values,
+    model:
+      values.model ??
+      (name === "chat" ? "HuggingFaceTB/SmolLM2-135M-Instruct" : "openai/whisper-tiny"),
     audio,
     options: JSON.parse(values.options),
     runs: Number(values.runs),

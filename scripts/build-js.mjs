@@ -1,6 +1,6 @@
 // Builds pkg/dist from pkg/src and pkg/wasm.
 //
-//   node scripts/build-js.mjs [index|types|worker|capture|media|cpu|cpu-relaxed|webgpu]...
+//   node scripts/build-js.mjs [index|types|worker|capture|media|cpu|cpu-relaxed|webgpu|template|grammar]...
 //
 // Each entry is one ES module with no static imports, so it works wherever a user's bundler
 // copies it as an asset.
@@ -51,6 +51,8 @@ const entries = {
   cpu: copyModule,
   "cpu-relaxed": copyModule,
   webgpu: copyModule,
+  template: copyModule,
+  grammar: copyModule,
   types: () => runTool("tsc", ["--project", "tsconfig.build.json"]),
 };
 

@@ -1,6 +1,6 @@
 // Builds the wasm modules into pkg/wasm, skipping those whose sources have not changed.
 //
-//   node scripts/build-wasm.mjs [cpu|cpu-relaxed|webgpu]...
+//   node scripts/build-wasm.mjs [cpu|cpu-relaxed|webgpu|template|grammar]...
 
 import { createHash } from "node:crypto";
 import { readFile, rm, writeFile } from "node:fs/promises";
@@ -25,6 +25,7 @@ const BASELINE = [
 
 /**
  * @typedef {object} Module
+ * @property {string} [crate] Default: wasm.
  * @property {string} [feature] The Cargo feature that selects it.
  * @property {string[]} [allowed] The wasm features it may use. Without them wasm-opt is not run.
  */
@@ -35,6 +36,9 @@ const MODULES = {
   "cpu-relaxed": { feature: "relaxed", allowed: [...BASELINE, "relaxed-simd"] },
   // It is ten times the size and does its arithmetic on the GPU, so wasm-opt is not worth its time.
   webgpu: { feature: "webgpu" },
+  // Nor is it for these, which do little of a call's work.
+  template: { crate: "template" },
+  grammar: { crate: "grammar" },
 };
 
 /** @returns {Promise<string>} A digest of everything that the modules are made from. */
@@ -67,14 +71,14 @@ async function optimise(wasm, allowed) {
  * @param {string} digest
  */
 async function buildInTurn(modules, digest) {
-  for (const [name, { feature, allowed }] of modules) {
+  for (const [name, { crate = "wasm", feature, allowed }] of modules) {
     const outDir = join(wasmDir, name);
     const stamp = join(outDir, "inputs.sha256");
     if ((await readFile(stamp, "utf8").catch(() => "")) === digest) continue;
     console.log(`Building the ${name} module`);
     await rm(stamp, { force: true });
     await rust("wasm-pack", [
-      ...["build", "crates/wasm", "--release", "--target", "web", "--mode", "no-install"],
+      ...["build", `crates/${crate}`, "--release", "--target", "web", "--mode", "no-install"],
       ...["--no-pack", "--no-opt", "--out-dir", outDir, "--out-name", name],
       ...(feature ? ["--", "--features", feature] : []),
     ]);
@@ -87,7 +91,7 @@ await main(async (names) => {
   const chosen = pick(MODULES, names);
   await ensureDependencies();
   const digest = await digestInputs();
-  // The CPU modules share a target folder and a file in it, so they take turns.
+  // The others share a target folder, and the CPU modules a file in it, so they take turns.
   const cpu = chosen.filter(([name]) => name !== "webgpu");
   const gpu = chosen.filter(([name]) => name === "webgpu");
   const results = await Promise.allSettled([cpu, gpu].map((lane) => buildInTurn(lane, digest)));

@@ -13,13 +13,12 @@ import { ensurePrograms } from "./lib/programs.mjs";
 import { rust } from "./lib/rust.mjs";
 import { WASM_TARGET } from "./lib/toolchain.mjs";
 
-const MODELS = ["openai/whisper-tiny", "openai/whisper-tiny.en"];
-const MODEL_FILES = [
-  "config.json",
-  "generation_config.json",
-  "tokenizer.json",
-  "model.safetensors",
-];
+const FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"];
+const MODELS = {
+  "openai/whisper-tiny": FILES,
+  "openai/whisper-tiny.en": FILES,
+  "HuggingFaceTB/SmolLM2-135M-Instruct": [...FILES, "tokenizer_config.json"],
+};
 const PROGRAMS = ["chromium", "espeak-ng", "ffmpeg"];
 
 // The release profile lets these reuse the dependencies that the modules compiled.
@@ -68,12 +67,17 @@ const steps = {
     await clippy("--workspace");
     await clippy(...KERNELS);
     await clippy(...KERNELS, "--features", "relaxed");
+    for (const crate of ["sotto-template", "sotto-grammar"]) await clippy(...WASM, "-p", crate);
     await clippy(...WASM, "-p", "sotto-wasm", "--features", "webgpu");
   },
 
   async native() {
     const { cacheModelFile } = await import("./lib/hub.mjs");
-    await Promise.all(MODELS.flatMap((id) => MODEL_FILES.map((file) => cacheModelFile(id, file))));
+    await Promise.all(
+      Object.entries(MODELS).flatMap(([id, files]) =>
+        files.map((file) => cacheModelFile(id, file)),
+      ),
+    );
     await rust("cargo", ["test", "--workspace"]);
   },
 

@@ -15,6 +15,14 @@ export function assets(): Assets & { worker: string; capture: string } {
         js: new URL("./cpu-relaxed.js", import.meta.url).href,
         wasm: new URL("./cpu-relaxed.wasm", import.meta.url).href,
       },
+      template: {
+        js: new URL("./template.js", import.meta.url).href,
+        wasm: new URL("./template.wasm", import.meta.url).href,
+      },
+      grammar: {
+        js: new URL("./grammar.js", import.meta.url).href,
+        wasm: new URL("./grammar.wasm", import.meta.url).href,
+      },
       webgpu: {
         js: new URL("./webgpu.js", import.meta.url).href,
         wasm: new URL("./webgpu.wasm", import.meta.url).href,

@@ -6,6 +6,7 @@ import { SottoError } from "./errors.js";
 import { locate } from "./locate.js";
 import type { LoadOptions, Model } from "./model.js";
 import * as is from "./options.js";
+import type { Loading, LoadRequest } from "./protocol.js";
 
 const OPTIONS: is.Checks<LoadOptions> = {
   device: is.oneOf("auto", "webgpu", "cpu"),
@@ -30,12 +31,18 @@ const OPTIONS: is.Checks<LoadOptions> = {
   signal: is.abortSignal,
 };
 
-/** Loads `source` while `prepare` fetches whatever else the model's calls will need. */
-export async function load<Prepared>(
+/** Asks a worker for one kind of model, and fetches whatever else its calls will need. */
+type Ask<Loaded> = (
+  bridge: Bridge,
+  request: LoadRequest,
+  onReply: (reply: Loading | { type: "done" }) => void,
+) => Promise<Loaded>;
+
+export async function load<Loaded extends Pick<Model, "info">>(
   source: unknown,
   given: unknown,
-  prepare: (closed: AbortSignal) => Promise<Prepared>,
-): Promise<{ model: Model; bridge: Bridge; prepared: Prepared }> {
+  ask: Ask<Loaded>,
+): Promise<{ model: Model; bridge: Bridge; loaded: Loaded }> {
   if (typeof Worker === "undefined" || typeof WebAssembly === "undefined") {
     const message = "Sotto needs a browser's Worker and WebAssembly. Load models on the client.";
     throw new SottoError("unsupported-browser", message);
@@ -50,13 +57,11 @@ export async function load<Prepared>(
   const abort = (): void => bridge.close(signal?.reason);
   signal?.addEventListener("abort", abort);
   try {
-    const [{ info }, prepared] = await Promise.all([
-      bridge.ask({ type: "load", assets: assets(), location, device, dtype, threads }, (reply) => {
-        if (reply.type === "progress") onProgress?.(reply.progress);
-      }),
-      prepare(bridge.closed),
-    ]);
-    return { model: toModel(bridge, info), bridge, prepared };
+    const request: LoadRequest = { assets: assets(), location, device, dtype, threads };
+    const loaded = await ask(bridge, request, (reply) => {
+      if (reply.type === "progress") onProgress?.(reply.progress);
+    });
+    return { model: toModel(bridge, loaded.info), bridge, loaded };
   } catch (error) {
     bridge.close(error);
     throw bridge.closed.reason;

@@ -8,6 +8,9 @@ const HUB = "https://huggingface.co";
 const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;
 /** A model's page, as it is copied from the address bar. */
 const HUB_PAGE = /^https:\/\/(?:huggingface|hf)\.co\/([^/]+\/[^/?#]+)(?:\/tree\/([^/?#]+))?\/?$/;
+const HUB_FILE = /^(\w[\w.-]*\/\w[\w.-]*)\/(.+\.gguf)$/i;
+/** A file's page, which is not the file. */
+const FILE_PAGE = /^(https:\/\/(?:huggingface|hf)\.co\/[^/]+\/[^/]+)\/blob\//;
 const ADDRESS = /^([a-z][a-z\d+.-]*:|\.{0,2}\/)/i;
 const MODEL_FILE = /[^/]+\.(safetensors|json)$/;
 const OTHER_WEIGHTS = /\/(?!model(-\d+-of-\d+)?\.safetensors$)[^/]+\.safetensors$/;
@@ -23,14 +26,21 @@ export function locate(model: unknown, options: LoadOptions): Location {
   const { hub = HUB, revision, headers = {} } = options;
   const typed = ["String", "URL"].includes(kindOf(model)) ? String(model).trim() : "";
   const [, id = typed.replace(/\/$/, ""), pageRevision = "main"] = HUB_PAGE.exec(typed) ?? [];
-  if (HUB_ID.test(id)) {
+  const [, repository = id, path] = HUB_FILE.exec(id) ?? [];
+  if (HUB_ID.test(repository)) {
     const version = revision ? encodeURIComponent(revision) : pageRevision;
-    const folder = `${hub.trim().replace(/\/+$/, "")}/${id}/resolve/${version}/`;
-    return { label: `"${id}"`, folder: toFolder("`hub`", hub, folder).href, headers };
+    const address = `${hub.trim().replace(/\/+$/, "")}/${repository}/resolve/${version}/`;
+    const [label, folder] = [`"${repository}"`, toFolder("`hub`", hub, address).href];
+    if (!path) return { label, folder, headers };
+    return { label, file: folder + path.split("/").map(encodeURIComponent).join("/"), headers };
   }
   if (!ADDRESS.test(typed)) {
-    const expected = `a hub id such as "openai/whisper-tiny", a folder's URL, or a list of files`;
+    const expected = `a hub id such as "openai/whisper-tiny", a URL, or a list of files`;
     throw invalid("The model", expected, model);
+  }
+  const file = absolute("The model", typed.replace(FILE_PAGE, "$1/resolve/"));
+  if (file.protocol === "blob:" || /\.gguf$/i.test(file.pathname)) {
+    return { label: file.href.replace(/[^/?]*(\?.*)?$/, ""), file: file.href, headers };
   }
   const url = toFolder("The model", typed, typed);
   if (OTHER_WEIGHTS.test(url.pathname)) {
@@ -40,7 +50,7 @@ export function locate(model: unknown, options: LoadOptions): Location {
   return { label: url.origin + url.pathname, folder: url.href, headers };
 }
 
-/** "localhost:8080" and a `blob:` URL are valid URLs, but no file can be named under them. */
+/** "localhost:8080" is a valid URL, but no file can be named under it. */
 function toFolder(what: string, typed: string, address: string): URL {
   const url = absolute(what, address);
   if (url.pathname.startsWith("/")) return url;

@@ -2,7 +2,10 @@
 
 /** What every kind of model has in common. */
 
-/** A hub id ("openai/whisper-tiny"), the URL of a model's folder, or its files. */
+/**
+ * A hub id ("openai/whisper-tiny"), a file in a hub repository ("owner/name/file.gguf"), the URL of
+ * a model's folder or GGUF file, or files that the user picked.
+ */
 export type ModelSource = string | URL | Blob | Blob[];
 
 export interface LoadProgress {

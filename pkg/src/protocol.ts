@@ -1,5 +1,6 @@
 /** The messages between the page and a model's worker. Each call has a port of its own. */
 
+import type { ChatOptions, GenerateOptions, Message, Reply } from "./chat/types.js";
 import type { ErrorCode } from "./errors.js";
 import type { Pcm } from "./media/types.js";
 import type { LoadProgress, ModelInfo, Stats } from "./model.js";
@@ -12,7 +13,9 @@ export interface Failure {
   message: string;
 }
 
-export type ModuleName = "cpu" | "cpu-relaxed" | "webgpu";
+/** The modules that run models. */
+export type DeviceModule = "cpu" | "cpu-relaxed" | "webgpu";
+export type ModuleName = DeviceModule | "template" | "grammar";
 
 /** The URLs of the package's files. Only the page's module knows where a bundler put them. */
 export interface Assets {
@@ -23,11 +26,11 @@ export interface Assets {
 /** Where a model's files are. A folder's URL ends in a slash. */
 export type Location = { label: string } & (
   | { folder: string; headers: Record<string, string> }
+  | { file: string; headers: Record<string, string> }
   | { files: File[] }
 );
 
 export interface LoadRequest {
-  type: "load";
   assets: Assets;
   location: Location;
   device: "auto" | "webgpu" | "cpu";
@@ -35,7 +38,17 @@ export interface LoadRequest {
   threads: number;
 }
 
-/** The options that Rust reads. */
+export type Loading = { type: "progress"; progress: LoadProgress };
+
+/** The options of `generate` that Rust reads. */
+export interface GenerateSettings {
+  maxTokens?: number;
+  sampling: Pick<GenerateOptions, "temperature" | "topK" | "topP" | "minP" | "repetitionPenalty">;
+  seed: number;
+  stop: string[];
+}
+
+/** The options of a speech call that Rust reads. */
 export interface SpeechSettings {
   language?: string;
   task?: "transcribe" | "translate";
@@ -71,10 +84,36 @@ export type LiveCommand = { type: "samples"; pcm: Pcm } | { type: "flush" } | { 
 
 /** For each kind of call: what opens it, what the page may send next, and what it gets back. */
 export interface Calls {
-  load: {
-    request: LoadRequest;
+  loadSpeech: {
+    request: { type: "loadSpeech" } & LoadRequest;
     command: never;
-    reply: { type: "progress"; progress: LoadProgress } | { type: "done"; info: ModelInfo };
+    reply: Loading | { type: "done"; info: ModelInfo };
+  };
+  loadChat: {
+    request: {
+      type: "loadChat";
+      wishes: Pick<ChatOptions, "contextLength" | "cacheBytes">;
+    } & LoadRequest;
+    command: never;
+    reply: Loading | { type: "done"; info: ModelInfo; contextLength: number };
+  };
+  generate: {
+    request: {
+      type: "generate";
+      input: string | Message[];
+      settings: GenerateSettings;
+      schema?: string;
+    };
+    command: never;
+    /** A part has the text that is new, which may be none, and the figures so far. */
+    reply:
+      | ({ type: "part" } & Omit<Reply, "finishReason">)
+      | { type: "done"; finishReason: Reply["finishReason"] };
+  };
+  countTokens: {
+    request: { type: "countTokens"; input: string | Message[] };
+    command: never;
+    reply: { type: "done"; count: number };
   };
   stats: { request: { type: "stats" }; command: never; reply: { type: "done"; stats: Stats } };
   transcribe: {

@@ -5,9 +5,8 @@
 //
 // The fixtures in tests/reference are PyTorch's results for these, so remake them after a change.
 
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { json, product, randomTensors, writeAll } from "./random.mjs";
 import { safetensors } from "./safetensors.mjs";
 import { smallTokenizer } from "./small-tokenizer.mjs";
 
@@ -32,24 +31,8 @@ export const RANDOM_MODELS = {
   bf16: { dtype: "BF16", config: { decoder_attention_heads: 4, tie_word_embeddings: false } },
 };
 
-/** Numbers from -1 to 1, by Marsaglia's xorshift. */
-function uniform(seed) {
-  let state = seed;
-  return () => {
-    state ^= state << 13;
-    state ^= state >>> 17;
-    state ^= state << 5;
-    return state / 2 ** 31;
-  };
-}
-
 function weights(config) {
-  const [random, tensors, width] = [uniform(0x5eed5eed), [], config.d_model];
-  const product = (sizes) => sizes.reduce((a, b) => a * b);
-  const add = (name, shape, spread, centre = 0) => {
-    const values = Float32Array.from({ length: product(shape) }, () => centre + spread * random());
-    tensors.push({ name, shape, values });
-  };
+  const [{ tensors, add }, width] = [randomTensors(), config.d_model];
   const linear = (name, ...shape) => {
     add(`${name}.weight`, shape, Math.sqrt(3 / product(shape.slice(1))));
     if (!name.endsWith("k_proj")) add(`${name}.bias`, [shape[0]], 0.1);
@@ -107,7 +90,6 @@ export function randomWhisper(name) {
   };
   // Every token that is left is a word, so a word's probability is its token's.
   const generation = { is_multilingual: true, suppress_tokens: fragments };
-  const json = (value) => Buffer.from(JSON.stringify(value));
   const files = new Map([
     ["config.json", json(config)],
     ["generation_config.json", json(generation)],
@@ -127,9 +109,5 @@ export function randomWhisper(name) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  for (const name of Object.keys(RANDOM_MODELS)) {
-    const folder = join(process.argv[2], name);
-    mkdirSync(folder, { recursive: true });
-    for (const [file, bytes] of randomWhisper(name)) writeFileSync(join(folder, file), bytes);
-  }
+  writeAll(process.argv[2], Object.keys(RANDOM_MODELS), randomWhisper);
 }

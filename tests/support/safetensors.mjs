@@ -1,7 +1,7 @@
 // Writes safetensors files. The 16-bit types round towards zero.
 
 /** The bits of an f16, for the bits of an f32 that is within its range. */
-function half(bits) {
+export function half(bits) {
   const exponent = ((bits >>> 23) & 0xff) - 127 + 15;
   const fraction = (bits >>> 13) & 0x3ff;
   const subnormal = (0x400 | fraction) >>> Math.min(1 - exponent, 11);

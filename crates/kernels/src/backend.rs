@@ -5,7 +5,7 @@ use burn::backend::{Backend, ExtensionType, backend_extension};
 
 use crate::kv::{Attending, PageLayout};
 use crate::matrix::MatrixLayout;
-use crate::ops::Activation;
+use crate::ops::{Activation, Norm, Rotary};
 
 /// An optional operand: burn dispatches extension types, but not `Option`.
 #[derive(ExtensionType)]
@@ -35,17 +35,25 @@ pub(crate) trait Fused: Backend {
     ) -> FloatTensor<Self>;
 
     fn embed(
-        added: FloatTensor<Self>,
         words: IntTensor<Self>,
         layout: MatrixLayout,
         outputs: &[u32],
+        #[extension_type] added: Maybe<Self>,
     ) -> FloatTensor<Self>;
 
-    fn layer_norm(
+    fn norm(
         x: FloatTensor<Self>,
+        kind: Norm,
         weight: FloatTensor<Self>,
         #[extension_type] bias: Maybe<Self>,
         epsilon: f32,
+    ) -> FloatTensor<Self>;
+
+    fn rotate(
+        qkv: FloatTensor<Self>,
+        rotary: Rotary,
+        angles: FloatTensor<Self>,
+        #[extension_type] gains: Maybe<Self>,
     ) -> FloatTensor<Self>;
 
     fn gather(x: FloatTensor<Self>, rows: &[Option<u32>], group: usize) -> FloatTensor<Self>;

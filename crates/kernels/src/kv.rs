@@ -16,14 +16,25 @@ pub const MAX_HEAD_WIDTH: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub struct HeadShape {
+    /// Heads of keys, and of values.
     pub heads: usize,
+    /// Consecutive heads of queries that share each one.
+    pub group: usize,
     pub width: usize,
 }
 
 impl HeadShape {
-    /// Columns of all heads together.
+    /// Columns of all the keys, or of all the values.
     pub fn columns(&self) -> usize {
         self.heads * self.width
+    }
+
+    pub fn query_heads(&self) -> usize {
+        self.heads * self.group
+    }
+
+    pub fn query_columns(&self) -> usize {
+        self.query_heads() * self.width
     }
 
     pub(crate) fn padded_width(&self) -> usize {

@@ -15,7 +15,7 @@ pub mod reference;
 pub use cpu::sum_exp;
 pub use kv::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE};
 pub use matrix::{Matrix, MatrixBuilder, Precision};
-pub use ops::Activation;
+pub use ops::{Activation, Norm, Rotary};
 
 /// Runs the module's static constructors. Call it once, at start-up.
 ///

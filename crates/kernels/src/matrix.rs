@@ -75,6 +75,8 @@ pub struct MatrixBuilder {
     layout: MatrixLayout,
     /// Held as vectors so that no load of one straddles a cache line.
     words: Vec<i32x4>,
+    /// Rows arrive as this many runs, which take turns in the matrix.
+    runs: usize,
     filled: usize,
 }
 
@@ -82,29 +84,50 @@ impl MatrixBuilder {
     pub fn new(outputs: usize, inputs: usize, precision: Precision) -> Self {
         let layout = MatrixLayout { outputs, inputs, precision };
         let words = vec![i32x4::ZERO; outputs.div_ceil(PANEL) * layout.panel_words() / 4];
-        Self { layout, words, filled: 0 }
+        Self { layout, words, runs: 1, filled: 0 }
+    }
+
+    /// The first half of the rows become the even outputs, and the second half the odd ones.
+    pub fn paired(self) -> Self {
+        assert!(self.layout.outputs.is_multiple_of(2));
+        Self { runs: 2, ..self }
     }
 
     /// Appends whole rows of `inputs` values.
     pub fn push_rows(&mut self, rows: &[f32]) {
-        let words: &mut [i32] = bytemuck::cast_slice_mut(&mut self.words);
         for row in rows.chunks_exact(self.layout.inputs) {
-            let words = &mut words[self.layout.first_word(self.filled)..];
             match self.layout.precision {
                 Precision::F32 => {
+                    let words = self.next_row();
                     for (input, value) in row.iter().enumerate() {
                         words[input * PANEL] = value.to_bits() as i32;
                     }
                 }
-                Precision::Q8 => {
-                    for (index, values) in row.chunks(BLOCK).enumerate() {
-                        let words = &mut words[index * (1 + STEPS) * PANEL..];
-                        pack_block(&Q8Block::quantise(values), words);
-                    }
-                }
+                Precision::Q8 => self.push_row(row.chunks(BLOCK).map(Q8Block::quantise)),
             }
-            self.filled += 1;
         }
+    }
+
+    /// Appends whole rows that are already quantised, to a matrix of [`Precision::Q8`].
+    pub fn push_blocks(&mut self, rows: &[Q8Block]) {
+        assert_eq!(self.layout.precision, Precision::Q8);
+        for row in rows.chunks_exact(self.layout.inputs.div_ceil(BLOCK)) {
+            self.push_row(row.iter().copied());
+        }
+    }
+
+    fn push_row(&mut self, blocks: impl Iterator<Item = Q8Block>) {
+        for (block, words) in blocks.zip(self.next_row().chunks_mut((1 + STEPS) * PANEL)) {
+            pack_block(&block, words);
+        }
+    }
+
+    /// The words from the next row's first on.
+    fn next_row(&mut self) -> &mut [i32] {
+        let run = self.layout.outputs / self.runs;
+        let output = self.filled % run * self.runs + self.filled / run;
+        self.filled += 1;
+        &mut bytemuck::cast_slice_mut(&mut self.words)[self.layout.first_word(output)..]
     }
 
     pub fn finish(self, device: &Device) -> Matrix {

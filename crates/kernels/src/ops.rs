@@ -4,7 +4,7 @@ use burn::backend::Dispatch;
 use burn::tensor::Tensor;
 
 use crate::backend::{Fused, Maybe};
-use crate::kv::{Attending, KvStore};
+use crate::kv::{Attending, HeadShape, KvStore};
 use crate::matrix::Matrix;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,34 @@ pub enum Activation {
     Identity,
     /// The exact form, with `erf`.
     Gelu,
+    /// GELU by way of `tanh`.
+    GeluTanh,
+    /// Outputs come in pairs of a gate and a value, and each pair gives `silu(gate) * value`.
+    SwiGlu,
+}
+
+impl Activation {
+    /// The columns that it leaves of a layer's outputs.
+    pub(crate) fn columns(self, outputs: usize) -> usize {
+        if self == Self::SwiGlu { outputs / 2 } else { outputs }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Norm {
+    Layer,
+    /// The mean is left in.
+    Rms,
+}
+
+/// How queries and keys are given their positions.
+#[derive(Clone, Copy, Debug)]
+pub struct Rotary {
+    pub shape: HeadShape,
+    /// Dimensions turn with their neighbour, and not with their twin in the other half.
+    pub interleaved: bool,
+    /// Of the norm that each head may get first.
+    pub epsilon: f32,
 }
 
 fn maybe<const D: usize>(tensor: Option<&Tensor<D>>) -> Maybe<Dispatch> {
@@ -38,20 +66,38 @@ pub fn linear(
 }
 
 /// The given rows of `table`, plus `added`.
-pub fn embed(table: &Matrix, rows: &[u32], added: Tensor<2>) -> Tensor<2> {
-    assert_eq!(added.dims(), [rows.len(), table.layout.inputs]);
+pub fn embed(table: &Matrix, rows: &[u32], added: Option<&Tensor<2>>) -> Tensor<2> {
+    assert!(added.is_none_or(|added| added.dims() == [rows.len(), table.layout.inputs]));
     let words = table.words.clone().into_dispatch();
-    Tensor::from_dispatch(Dispatch::embed(added.into_dispatch(), words, table.layout, rows))
+    Tensor::from_dispatch(Dispatch::embed(words, table.layout, rows, maybe(added)))
 }
 
-pub fn layer_norm(
+pub fn norm(
+    kind: Norm,
     x: &Tensor<2>,
     weight: &Tensor<1>,
     bias: Option<&Tensor<1>>,
     epsilon: f32,
 ) -> Tensor<2> {
     let (x, weight) = (x.clone().into_dispatch(), weight.clone().into_dispatch());
-    Tensor::from_dispatch(Dispatch::layer_norm(x, weight, maybe(bias), epsilon))
+    Tensor::from_dispatch(Dispatch::norm(x, kind, weight, maybe(bias), epsilon))
+}
+
+/// Turns each head of the queries and keys in `qkv`, and leaves its values.
+///
+/// A row of `angles` has the cosine of each pair of dimensions that turns, then their sines. With
+/// `gains`, one row for the queries and one for the keys, each head first gets an RMS norm.
+pub fn rotate(
+    qkv: &Tensor<2>,
+    rotary: Rotary,
+    angles: &Tensor<2>,
+    gains: Option<&Tensor<2>>,
+) -> Tensor<2> {
+    let ([rows, turned], shape) = (angles.dims(), rotary.shape);
+    assert_eq!(qkv.dims(), [rows, shape.query_columns() + 2 * shape.columns()]);
+    assert!(turned <= shape.width && turned.is_multiple_of(2));
+    let (qkv, angles) = (qkv.clone().into_dispatch(), angles.clone().into_dispatch());
+    Tensor::from_dispatch(Dispatch::rotate(qkv, rotary, angles, maybe(gains)))
 }
 
 /// Picks `rows` of `x`, with zeros for `None`, and lays each `group` of them side by side.

@@ -3,11 +3,11 @@
 //! Keys and values are plain tensors here, so the operations on pages have no twins: what they
 //! stored is checked by attending to it.
 
-use burn::tensor::activation::{gelu, softmax};
+use burn::tensor::activation::{gelu, silu, softmax};
 use burn::tensor::{Int, Tensor, TensorData};
 
 use crate::kv::HeadShape;
-use crate::ops::Activation;
+use crate::ops::{Activation, Norm, Rotary};
 
 pub fn linear(
     x: Tensor<2>,
@@ -17,14 +17,23 @@ pub fn linear(
     residual: Option<Tensor<2>>,
 ) -> Tensor<2> {
     let y = add(x.matmul(weight.transpose()), bias.map(Tensor::unsqueeze));
-    match activation {
-        Activation::Identity => add(y, residual),
-        Activation::Gelu => add(gelu(y), residual),
-    }
+    let y = match activation {
+        Activation::Identity => y,
+        Activation::Gelu => gelu(y),
+        Activation::GeluTanh => {
+            let inner = y.clone() * (y.clone().square() * 0.044_715 + 1.0) * 0.797_884_6;
+            y * (inner.tanh() + 1.0) * 0.5
+        }
+        Activation::SwiGlu => {
+            let every_other = |first| columns(y.clone(), (first..y.dims()[1]).step_by(2));
+            silu(every_other(0)) * every_other(1)
+        }
+    };
+    add(y, residual)
 }
 
-pub fn embed(table: Tensor<2>, rows: &[u32], added: Tensor<2>) -> Tensor<2> {
-    select(table, rows.iter().map(|&row| row as usize)) + added
+pub fn embed(table: Tensor<2>, rows: &[u32], added: Option<Tensor<2>>) -> Tensor<2> {
+    add(select(table, rows.iter().map(|&row| row as usize)), added)
 }
 
 pub fn gather(x: Tensor<2>, rows: &[Option<u32>], group: usize) -> Tensor<2> {
@@ -34,15 +43,41 @@ pub fn gather(x: Tensor<2>, rows: &[Option<u32>], group: usize) -> Tensor<2> {
     select(Tensor::cat(vec![x, zeros], 0), picked).reshape([rows.len() / group, width * group])
 }
 
-pub fn layer_norm(
+pub fn norm(
+    kind: Norm,
     x: Tensor<2>,
     weight: Tensor<1>,
     bias: Option<Tensor<1>>,
     epsilon: f32,
 ) -> Tensor<2> {
-    let centred = x.clone() - x.mean_dim(1);
+    let centred = if kind == Norm::Layer { x.clone() - x.mean_dim(1) } else { x };
     let deviation = (centred.clone().square().mean_dim(1) + epsilon).sqrt();
     add(centred / deviation * weight.unsqueeze(), bias.map(Tensor::unsqueeze))
+}
+
+pub fn rotate(
+    qkv: Tensor<2>,
+    Rotary { shape, interleaved, epsilon }: Rotary,
+    angles: Tensor<2>,
+    gains: Option<Tensor<2>>,
+) -> Tensor<2> {
+    let (pairs, heads) = (angles.dims()[1] / 2, shape.query_heads() + shape.heads);
+    let (cos, sin) = (angles.clone().narrow(1, 0, pairs), angles.narrow(1, pairs, pairs));
+    let dimension = |pair, side| if interleaved { 2 * pair + side } else { side * pairs + pair };
+    let head = |index: usize| {
+        let mut x = qkv.clone().narrow(1, index * shape.width, shape.width);
+        if let Some(gains) = gains.clone() {
+            let gain = gains.narrow(0, usize::from(index >= shape.query_heads()), 1);
+            x = norm(Norm::Rms, x, gain.squeeze_dim(0), None, epsilon);
+        }
+        let [a, b] = [0, 1].map(|side| columns(x.clone(), (0..pairs).map(|p| dimension(p, side))));
+        let first = a.clone() * cos.clone() - b.clone() * sin.clone();
+        let all = Tensor::cat(vec![first, b * cos.clone() + a * sin.clone(), x], 1);
+        let turned = |at| (0..2 * pairs).find(|from| dimension(from % pairs, from / pairs) == at);
+        columns(all, (0..shape.width).map(|at| turned(at).unwrap_or(2 * pairs + at)))
+    };
+    let values = qkv.clone().narrow(1, heads * shape.width, shape.columns());
+    Tensor::cat((0..heads).map(head).chain([values]).collect(), 1)
 }
 
 /// Scaled scores, `[heads, rows, keys]`.
@@ -64,7 +99,7 @@ pub fn attention(
     let mask = TensorData::new(mask.collect(), [1, rows, length]);
     let mask = Tensor::from_data(mask, &queries.device());
     let weights = softmax(attention_scores(queries, keys, shape) + mask, 2);
-    weights.matmul(by_head(values, shape)).swap_dims(0, 1).reshape([rows, shape.columns()])
+    weights.matmul(by_head(values, shape)).swap_dims(0, 1).reshape([rows, shape.query_columns()])
 }
 
 fn select(x: Tensor<2>, rows: impl Iterator<Item = usize>) -> Tensor<2> {
@@ -73,9 +108,16 @@ fn select(x: Tensor<2>, rows: impl Iterator<Item = usize>) -> Tensor<2> {
     x.select(0, rows)
 }
 
+fn columns(x: Tensor<2>, columns: impl Iterator<Item = usize>) -> Tensor<2> {
+    select(x.transpose(), columns).transpose()
+}
+
+/// `[query heads, rows, width]`. A head that several of them share is repeated.
 fn by_head(x: Tensor<2>, shape: HeadShape) -> Tensor<3> {
-    let rows = x.dims()[0];
-    x.reshape([rows, shape.heads, shape.width]).swap_dims(0, 1)
+    let ([rows, given], width) = (x.dims(), shape.width);
+    let repeats = shape.query_columns() / given;
+    let picked = (0..shape.query_columns()).map(|at| at / width / repeats * width + at % width);
+    columns(x, picked).reshape([rows, shape.query_heads(), width]).swap_dims(0, 1)
 }
 
 fn add(x: Tensor<2>, term: Option<Tensor<2>>) -> Tensor<2> {

@@ -6,6 +6,9 @@ use std::rc::Rc;
 
 use burn::tensor::{Device, Tensor};
 use sotto_kernels::{Attending, HeadShape, KvStore, PAGE, Precision, ops};
+use sotto_text::Token;
+
+use crate::Feed;
 
 /// For each page, how many sequences hold it.
 type Holders = Rc<RefCell<Vec<u32>>>;
@@ -42,6 +45,11 @@ impl PagePool {
         Sequence { pages: Vec::new(), length: 0, holders: self.holders.clone() }
     }
 
+    /// The positions that the pages in use have room for.
+    pub fn positions_held(&self) -> usize {
+        PAGE * self.holders.borrow().iter().filter(|&&count| count > 0).count()
+    }
+
     /// Lengthens `sequence` by `count` positions, and returns the slots to store them in.
     pub fn extend(&mut self, sequence: &mut Sequence, count: usize) -> Vec<u32> {
         self.write(sequence, sequence.length..sequence.length + count)
@@ -73,7 +81,7 @@ impl PagePool {
         let mut holders = self.holders.borrow_mut();
         let page = holders.iter().position(|&count| count == 0).unwrap_or(holders.len());
         if page == holders.len() {
-            holders.resize(page + page.div_ceil(2), 0);
+            holders.resize(page + (page / 8).max(2), 0);
             self.layers.iter_mut().for_each(|store| store.grow(holders.len()));
         }
         holders[page] = 1;
@@ -124,7 +132,23 @@ pub struct Pass<'a> {
     pub sequences: Vec<Attending<'a>>,
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    /// Makes room for the tokens of `feeds`. Also gives each row's token, and its position.
+    pub fn over(
+        feeds: &'a mut [Feed<Sequence>],
+        pool: &mut PagePool,
+    ) -> (Self, Vec<Token>, Vec<u32>) {
+        let (mut tokens, mut positions, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+        for feed in feeds.iter_mut() {
+            feed.cache.truncate(feed.kept);
+            slots.extend(pool.extend(feed.cache, feed.tokens.len()));
+            positions.extend(feed.kept as u32..feed.cache.positions() as u32);
+            tokens.extend(&feed.tokens);
+        }
+        let sequences = feeds.iter().map(|feed| feed.cache.seen_by_last(feed.tokens.len()));
+        (Self { slots, sequences: sequences.collect() }, tokens, positions)
+    }
+
     /// Caches the keys and values of `qkv`, and attends with its queries.
     pub fn attend(&self, qkv: &Tensor<2>, store: &mut KvStore) -> Tensor<2> {
         ops::store_kv(store, qkv, &self.slots);

@@ -14,6 +14,18 @@ pub struct Feed<'a, Cache> {
     pub wanted: usize,
 }
 
+impl<Cache> Feed<'_, Cache> {
+    /// Of the rows of all `feeds`, those that need logits.
+    pub fn wanted_rows(feeds: &[Self]) -> Vec<Option<u32>> {
+        let (mut wanted, mut end) = (Vec::new(), 0);
+        for feed in feeds {
+            end += feed.tokens.len() as u32;
+            wanted.extend((end - feed.wanted as u32..end).map(Some));
+        }
+        wanted
+    }
+}
+
 pub trait Decoder {
     type Cache: Clone;
 
@@ -30,6 +42,8 @@ pub trait Rules {
     fn restrict(&self, chosen: &[Token], logits: &mut [f32]);
 
     /// Whether nothing follows `chosen`. This must become true at some length.
+    ///
+    /// Outside beam search, it is asked once for each token as that is chosen.
     fn is_over(&self, chosen: &[Token]) -> bool;
 }
 

@@ -1,55 +1,69 @@
 //! Layers over `[rows, columns]` tensors. The precision of their weights is the loader's choice.
 
-use std::slice::from_ref;
-
 use burn::tensor::Tensor;
 use sotto_formats::FormatError;
-use sotto_kernels::{Activation, Matrix, ops};
+use sotto_kernels::{Activation, Matrix, Norm, ops};
 
 use crate::Weights;
 
 pub struct Linear {
     weight: Matrix,
     bias: Option<Tensor<1>>,
+    activation: Activation,
 }
 
 impl Linear {
     pub fn load(weights: Weights, inputs: usize, outputs: usize) -> Result<Self, FormatError> {
-        Self::merged(&[weights], inputs, outputs)
+        Self::merged(&[(weights, outputs)], inputs)
     }
 
     /// Several layers on one input as a single layer, with their outputs side by side.
-    pub fn merged(parts: &[Weights], inputs: usize, outputs: usize) -> Result<Self, FormatError> {
-        Self::shaped(parts, &[outputs, inputs])
+    pub fn merged(parts: &[(Weights, usize)], inputs: usize) -> Result<Self, FormatError> {
+        Self::shaped(parts, &[inputs], Activation::Identity)
     }
 
-    fn shaped(parts: &[Weights], shape: &[usize]) -> Result<Self, FormatError> {
-        let weight = Weights::matrix(parts, shape)?;
+    /// `silu(gate(x)) * up(x)` as a single layer.
+    pub fn gated(parts: [Weights; 2], inputs: usize, outputs: usize) -> Result<Self, FormatError> {
+        Self::shaped(&parts.map(|part| (part, outputs)), &[inputs], Activation::SwiGlu)
+    }
+
+    /// The same layer, followed by GELU in one of its forms.
+    pub fn then(self, activation: Activation) -> Self {
+        Self { activation, ..self }
+    }
+
+    fn shaped(
+        parts: &[(Weights, usize)],
+        inputs: &[usize],
+        activation: Activation,
+    ) -> Result<Self, FormatError> {
+        let paired = activation == Activation::SwiGlu;
+        let weight = Weights::matrix(parts, inputs, paired)?;
         let mut bias = Vec::new();
-        for (index, part) in parts.iter().enumerate().filter(|(_, part)| part.has("bias")) {
-            bias.resize(parts.len() * shape[0], 0.0);
-            let values = part.values("bias", &shape[..1])?;
-            bias[index * shape[0]..][..shape[0]].copy_from_slice(&values);
+        for &(ref part, outputs) in parts {
+            let own = part.has("bias").then(|| part.values("bias", &[outputs])).transpose()?;
+            bias.extend(own.unwrap_or_else(|| vec![0.0; outputs]));
         }
-        let bias = (!bias.is_empty()).then(|| Tensor::from_floats(&*bias, parts[0].device()));
-        Ok(Self { weight, bias })
+        if paired {
+            let (gates, values) = bias.split_at(bias.len() / 2);
+            bias = gates.iter().zip(values).flat_map(|(&gate, &value)| [gate, value]).collect();
+        }
+        let has_bias = parts.iter().any(|(part, _)| part.has("bias"));
+        let bias = has_bias.then(|| Tensor::from_floats(&*bias, parts[0].0.device()));
+        Ok(Self { weight, bias, activation })
     }
 
     pub fn forward(&self, x: &Tensor<2>) -> Tensor<2> {
-        self.fused(x, Activation::Identity, None)
-    }
-
-    pub fn forward_gelu(&self, x: &Tensor<2>) -> Tensor<2> {
-        self.fused(x, Activation::Gelu, None)
+        self.fused(x, None)
     }
 
     /// `residual` plus the layer's output.
     pub fn add_to(&self, residual: &Tensor<2>, x: &Tensor<2>) -> Tensor<2> {
-        self.fused(x, Activation::Identity, Some(residual))
+        self.fused(x, Some(residual))
     }
 
-    fn fused(&self, x: &Tensor<2>, activation: Activation, added: Option<&Tensor<2>>) -> Tensor<2> {
-        ops::linear(x, &self.weight, self.bias.as_ref(), activation, added)
+    fn fused(&self, x: &Tensor<2>, added: Option<&Tensor<2>>) -> Tensor<2> {
+        ops::linear(x, &self.weight, self.bias.as_ref(), self.activation, added)
     }
 }
 
@@ -68,7 +82,9 @@ impl Conv1d {
         outputs: usize,
         stride: usize,
     ) -> Result<Self, FormatError> {
-        Ok(Self { linear: Linear::shaped(&[weights], &[outputs, channels, Self::TAPS])?, stride })
+        let linear =
+            Linear::shaped(&[(weights, outputs)], &[channels, Self::TAPS], Activation::Gelu)?;
+        Ok(Self { linear, stride })
     }
 
     /// The GELU of the convolution, plus `added`.
@@ -77,42 +93,48 @@ impl Conv1d {
         let neighbours =
             |row: u32| [row.checked_sub(1), Some(row), (row + 1 < rows).then(|| row + 1)];
         let taps: Vec<_> = (0..rows).step_by(self.stride).flat_map(neighbours).collect();
-        self.linear.fused(&ops::gather(x, &taps, Self::TAPS), Activation::Gelu, added)
+        self.linear.fused(&ops::gather(x, &taps, Self::TAPS), added)
     }
 }
 
-pub struct LayerNorm {
+pub struct Normalisation {
+    kind: Norm,
     weight: Tensor<1>,
     bias: Option<Tensor<1>>,
     epsilon: f32,
 }
 
-impl LayerNorm {
-    pub fn load(weights: Weights, width: usize, epsilon: f32) -> Result<Self, FormatError> {
+impl Normalisation {
+    pub fn load(
+        weights: Weights,
+        kind: Norm,
+        width: usize,
+        epsilon: f32,
+    ) -> Result<Self, FormatError> {
         let bias = weights.has("bias").then(|| weights.vector("bias", width)).transpose()?;
-        Ok(Self { weight: weights.vector("weight", width)?, bias, epsilon })
+        Ok(Self { kind, weight: weights.vector("weight", width)?, bias, epsilon })
     }
 
     pub fn forward(&self, x: &Tensor<2>) -> Tensor<2> {
-        ops::layer_norm(x, &self.weight, self.bias.as_ref(), self.epsilon)
+        ops::norm(self.kind, x, &self.weight, self.bias.as_ref(), self.epsilon)
     }
 }
 
-/// A table of token vectors, which also projects back onto the vocabulary.
-#[derive(Clone)]
+/// A table of token vectors.
 pub struct Embedding(Matrix);
 
 impl Embedding {
     pub fn load(weights: Weights, tokens: usize, width: usize) -> Result<Self, FormatError> {
-        Weights::matrix(from_ref(&weights), &[tokens, width]).map(Self)
+        Weights::matrix(&[(weights, tokens)], &[width], false).map(Self)
     }
 
     /// The vectors of `tokens`, plus `added`.
-    pub fn forward(&self, tokens: &[u32], added: Tensor<2>) -> Tensor<2> {
+    pub fn forward(&self, tokens: &[u32], added: Option<&Tensor<2>>) -> Tensor<2> {
         ops::embed(&self.0, tokens, added)
     }
 
-    pub fn logits(&self, x: &Tensor<2>) -> Tensor<2> {
-        ops::linear(x, &self.0, None, Activation::Identity, None)
+    /// The layer that projects back onto the vocabulary with the same weights.
+    pub fn tied(&self) -> Linear {
+        Linear { weight: self.0.clone(), bias: None, activation: Activation::Identity }
     }
 }

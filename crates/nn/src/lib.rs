@@ -8,7 +8,7 @@ mod weights;
 
 pub use cache::{PagePool, Pass, Sequence};
 pub use decode::{Decoded, Decoder, Feed, Rules, Strategy, decode};
-pub use layers::{Conv1d, Embedding, LayerNorm, Linear};
+pub use layers::{Conv1d, Embedding, Linear, Normalisation};
 pub use weights::Weights;
 
 use burn::tensor::{Device, Tensor, TensorData};
@@ -47,4 +47,13 @@ pub fn upload(values: Vec<f32>, columns: usize, device: &Device) -> Tensor<2> {
 pub async fn download(tensor: Tensor<2>) -> Result<Vec<f32>, Halt> {
     let data = tensor.into_data_async().await.map_err(|error| Halt::Device(error.to_string()))?;
     Ok(data.as_slice().expect("activations are f32").to_vec())
+}
+
+/// As [`download`], but fails if the computation has gone wrong.
+pub async fn download_logits(logits: Tensor<2>) -> Result<Vec<f32>, Halt> {
+    let logits = download(logits).await?;
+    if !logits[0].is_finite() {
+        return Err(Halt::Device("the model's output is not a number".into()));
+    }
+    Ok(logits)
 }

@@ -43,12 +43,16 @@ pub fn best(logits: &[f32], count: usize) -> Vec<u32> {
     best.into_iter().map(|(token, _)| token).collect()
 }
 
+/// The tokens that have a chance at `temperature`, each with its chance over the likeliest one's.
+pub fn weights(logits: &[f32], temperature: f32) -> Vec<(u32, f32)> {
+    let top = largest(logits);
+    let likely = above(logits, top - NEGLIGIBLE * temperature);
+    likely.map(|(token, logit)| (token, ((logit - top) / temperature).exp())).collect()
+}
+
 /// A token drawn from the softmax of `logits / temperature`, unless all are forbidden.
 pub fn sample(logits: &[f32], temperature: f32, random: &mut fastrand::Rng) -> Option<u32> {
-    let top = largest(logits);
-    let weights: Vec<(u32, f32)> = above(logits, top - NEGLIGIBLE * temperature)
-        .map(|(token, logit)| (token, ((logit - top) / temperature).exp()))
-        .collect();
+    let weights = weights(logits, temperature);
     let mut left = random.f32() * weights.iter().map(|(_, weight)| weight).sum::<f32>();
     let drawn = weights.iter().find(|(_, weight)| {
         left -= weight;

@@ -3,16 +3,15 @@
 use std::cell::{Cell, RefCell};
 
 use burn::tensor::{Device, Tensor};
-use sotto_formats::{Checkpoint, FormatError};
+use sotto_formats::{BLOCK, Checkpoint, FormatError, Q8Block};
 use sotto_kernels::{Matrix, MatrixBuilder, Precision};
 
 /// A checkpoint being loaded, seen from one prefix of its names.
 #[derive(Clone)]
 pub struct Weights<'a> {
     checkpoint: &'a RefCell<Checkpoint>,
-    /// How many values have been read.
-    read: &'a Cell<u64>,
-    progress: &'a dyn Fn(u64, u64),
+    /// Told how many more values have been read.
+    count: &'a dyn Fn(usize),
     device: &'a Device,
     precision: Precision,
     prefix: String,
@@ -27,8 +26,13 @@ impl Weights<'_> {
         progress: &dyn Fn(u64, u64),
         load: impl FnOnce(Weights) -> T,
     ) -> T {
-        let (checkpoint, read) = (&RefCell::new(checkpoint), &Cell::new(0));
-        load(Weights { checkpoint, read, progress, device, precision, prefix: String::new() })
+        let (total, read) = (checkpoint.values(), Cell::new(0));
+        let count = &|values| {
+            read.update(|read| read + values as u64);
+            progress(read.get(), total);
+        };
+        let checkpoint = &RefCell::new(checkpoint);
+        load(Weights { checkpoint, count, device, precision, prefix: String::new() })
     }
 
     /// The tensors whose names go on with `name` and a dot.
@@ -65,28 +69,41 @@ impl Weights<'_> {
         Ok(crate::upload(self.values(name, &[rows, columns])?, columns, self.device))
     }
 
-    /// Stacks the `weight` of each of `parts`, all of one shape, into one matrix.
+    /// Stacks the `weight` of each of `parts`, which has that many outputs, into one matrix. With
+    /// `paired`, the outputs of two equal parts alternate.
     ///
-    /// A convolution's `[outputs, channels, taps]` becomes rows of one tap's channels after another.
-    pub(crate) fn matrix(parts: &[Self], shape: &[usize]) -> Result<Matrix, FormatError> {
-        for part in parts {
-            part.checkpoint.borrow().expect(&part.name("weight"), shape)?;
+    /// `inputs` is a width, or a convolution's channels and taps. Its rows become one tap's
+    /// channels after another.
+    pub(crate) fn matrix(
+        parts: &[(Self, usize)],
+        inputs: &[usize],
+        paired: bool,
+    ) -> Result<Matrix, FormatError> {
+        let shape = |outputs: usize| [&[outputs], inputs].concat();
+        for (part, outputs) in parts {
+            part.checkpoint.borrow().expect(&part.name("weight"), &shape(*outputs))?;
         }
-        let (channels, taps) = (shape[1], shape.get(2).copied().unwrap_or(1));
-        let (outputs, inputs) = (parts.len() * shape[0], channels * taps);
-        let mut builder = MatrixBuilder::new(outputs, inputs, parts[0].precision);
-        for part in parts {
-            part.read_rows("weight", shape, |rows| {
+        let (channels, taps) = (inputs[0], inputs.get(1).copied().unwrap_or(1));
+        let (outputs, width) = (parts.iter().map(|part| part.1).sum(), channels * taps);
+        let Self { precision, device, .. } = parts[0].0;
+        let builder = MatrixBuilder::new(outputs, width, precision);
+        let mut builder = if paired { builder.paired() } else { builder };
+        for (part, outputs) in parts {
+            let (shape, takes_blocks) = (shape(*outputs), precision == Precision::Q8 && taps == 1);
+            if takes_blocks && part.read_blocks(&shape, |rows| builder.push_blocks(rows))? {
+                continue;
+            }
+            part.read_rows("weight", &shape, |rows| {
                 if taps == 1 {
                     return builder.push_rows(rows);
                 }
-                for row in rows.chunks_exact(inputs) {
-                    let by_tap = (0..inputs).map(|i| row[i % channels * taps + i / channels]);
+                for row in rows.chunks_exact(width) {
+                    let by_tap = (0..width).map(|i| row[i % channels * taps + i / channels]);
                     builder.push_rows(&by_tap.collect::<Vec<_>>());
                 }
             })?;
         }
-        Ok(builder.finish(parts[0].device))
+        Ok(builder.finish(device))
     }
 
     fn name(&self, name: &str) -> String {
@@ -99,12 +116,21 @@ impl Weights<'_> {
         shape: &[usize],
         mut take: impl FnMut(&[f32]),
     ) -> Result<(), FormatError> {
-        let mut checkpoint = self.checkpoint.borrow_mut();
-        let total = checkpoint.values();
-        checkpoint.read_rows(&self.name(name), shape, |rows| {
+        self.checkpoint.borrow_mut().read_rows(&self.name(name), shape, |rows| {
             take(rows);
-            self.read.update(|read| read + rows.len() as u64);
-            (self.progress)(self.read.get(), total);
+            (self.count)(rows.len());
+        })
+    }
+
+    /// Reads nothing and returns false, unless the file holds the weight as exact 8-bit blocks.
+    fn read_blocks(
+        &self,
+        shape: &[usize],
+        mut take: impl FnMut(&[Q8Block]),
+    ) -> Result<bool, FormatError> {
+        self.checkpoint.borrow_mut().read_blocks(&self.name("weight"), shape, |rows| {
+            take(rows);
+            (self.count)(rows.len() * BLOCK);
         })
     }
 }

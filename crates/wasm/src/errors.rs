@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use sotto_audio::AudioError;
+use sotto_llm::PromptError;
 use sotto_nn::Halt;
 use sotto_whisper::{LoadError, OptionError};
 use wasm_bindgen::JsValue;
@@ -32,6 +33,35 @@ impl From<LoadError> for Coded {
         let advice = "Load a whole Whisper checkpoint in Hugging Face's format, such as \
                       \"openai/whisper-tiny\"";
         Self::new("invalid-model", format!("The model cannot be loaded: {error}. {advice}."))
+    }
+}
+
+impl From<sotto_llm::LoadError> for Coded {
+    fn from(error: sotto_llm::LoadError) -> Self {
+        use sotto_llm::LoadError::{ContextLength, TooLarge};
+        let (code, advice) = match error {
+            TooLarge { .. } => (
+                "model-too-large",
+                "Load a smaller model, with `dtype: \"q8\"` and a shorter `contextLength`",
+            ),
+            ContextLength { .. } => ("invalid-option", "Ask for no more than that"),
+            _ => (
+                "invalid-model",
+                "Load a whole GGUF file or Hugging Face checkpoint, such as \
+                 \"HuggingFaceTB/SmolLM2-135M-Instruct\"",
+            ),
+        };
+        Self::new(code, format!("The model cannot be loaded: {error}. {advice}."))
+    }
+}
+
+impl From<PromptError> for Coded {
+    fn from(error: PromptError) -> Self {
+        let code = match error {
+            PromptError::Empty => "invalid-option",
+            PromptError::TooLong { .. } => "context-overflow",
+        };
+        Self::new(code, format!("{error}."))
     }
 }
 

@@ -2,11 +2,14 @@
 #![cfg(target_arch = "wasm32")]
 
 mod blob;
+mod chat;
 mod device;
 mod errors;
 mod host;
 mod job;
-mod model;
+mod loading;
+mod package;
+mod speech;
 
 use wasm_bindgen::prelude::*;
 

@@ -10,7 +10,7 @@ use burn::tensor::{Device, Tensor};
 use sotto_audio::{HOP, LogMel, levelled};
 use sotto_formats::Checkpoint;
 use sotto_kernels::{Attending, HeadShape, PAGE, Precision, ops};
-use sotto_nn::{Feed, Halt, Host, PagePool, Pass, Sequence, Weights, download, upload};
+use sotto_nn::{Feed, Halt, Host, PagePool, Pass, Sequence, Weights, download_logits, upload};
 
 use crate::LoadError;
 use crate::config::{Config, Generation};
@@ -101,7 +101,7 @@ impl Whisper {
             })?;
 
         let pool = |layers, heads, precision, positions: usize| {
-            let shape = HeadShape { heads, width: config.d_model / heads };
+            let shape = HeadShape { heads, group: 1, width: config.d_model / heads };
             RefCell::new(PagePool::new(layers, shape, precision, positions.div_ceil(PAGE), device))
         };
         // With stored padding, the caches hold that and one window. Without it, no encoder layer
@@ -221,17 +221,8 @@ impl Whisper {
         encoded: &Encoded,
         feeds: &mut [Feed<'_, Sequence>],
     ) -> Result<Vec<f32>, Halt> {
-        let (mut wanted, mut end) = (Vec::new(), 0);
-        for feed in feeds.iter() {
-            end += feed.tokens.len() as u32;
-            wanted.extend((end - feed.wanted as u32..end).map(Some));
-        }
         let (x, _) = self.run_decoder(encoded, feeds);
-        let logits = download(self.decoder.logits(&ops::gather(&x, &wanted, 1))).await?;
-        if !logits[0].is_finite() {
-            return Err(Halt::Device("the model's output is not a number".into()));
-        }
-        Ok(logits)
+        download_logits(self.decoder.logits(&ops::gather(&x, &Feed::wanted_rows(feeds), 1))).await
     }
 
     /// For each alignment head, the `[tokens, sounding positions]` scores of its attention.
@@ -260,15 +251,8 @@ impl Whisper {
     ) -> (Tensor<2>, Vec<Tensor<2>>) {
         self.count_pass(feeds.len());
         let (mut text, audio) = (self.text_cache.borrow_mut(), self.audio_cache.borrow());
-        let (mut tokens, mut positions, mut slots) = (Vec::new(), Vec::new(), Vec::new());
-        for feed in feeds.iter_mut() {
-            feed.cache.truncate(feed.kept);
-            slots.extend(text.extend(feed.cache, feed.tokens.len()));
-            positions.extend((feed.kept as u32..feed.cache.positions() as u32).map(Some));
-            tokens.extend(&feed.tokens);
-        }
-        let sequences = feeds.iter().map(|feed| feed.cache.seen_by_last(feed.tokens.len()));
-        let pass = Pass { slots, sequences: sequences.collect() };
+        let (pass, tokens, positions) = Pass::over(feeds, &mut text);
+        let positions: Vec<_> = positions.into_iter().map(Some).collect();
         let heard = [encoded.audio.seen_by(tokens.len())];
 
         let (mut x, mut queries) = (self.decoder.embed(&tokens, &positions), Vec::new());

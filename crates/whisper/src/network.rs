@@ -2,22 +2,24 @@
 
 use burn::tensor::Tensor;
 use sotto_formats::FormatError;
-use sotto_kernels::{Attending, KvStore, ops};
-use sotto_nn::{Conv1d, Embedding, LayerNorm, Linear, Pass, Weights};
+use sotto_kernels::{Activation, Attending, KvStore, Norm, ops};
+use sotto_nn::{Conv1d, Embedding, Linear, Normalisation, Pass, Weights};
 use sotto_text::Token;
 
 use crate::config::Config;
 
 type Loaded<T> = Result<T, FormatError>;
 
-const EPSILON: f32 = 1e-5;
+fn layer_norm(weights: Weights, width: usize) -> Loaded<Normalisation> {
+    Normalisation::load(weights, Norm::Layer, width, 1e-5)
+}
 
 pub struct Encoder {
     conv1: Conv1d,
     conv2: Conv1d,
     embed_positions: Tensor<2>,
     pub layers: Vec<EncoderLayer>,
-    pub layer_norm: LayerNorm,
+    pub layer_norm: Normalisation,
 }
 
 impl Encoder {
@@ -35,7 +37,7 @@ impl Encoder {
             conv2: Conv1d::load(weights.at("conv2"), width, width, 2)?,
             embed_positions: weights.table("embed_positions.weight", positions, width)?,
             layers: (0..config.encoder_layers).map(layer).collect::<Loaded<_>>()?,
-            layer_norm: LayerNorm::load(weights.at("layer_norm"), width, EPSILON)?,
+            layer_norm: layer_norm(weights.at("layer_norm"), width)?,
         })
     }
 
@@ -67,8 +69,8 @@ pub struct Decoder {
     embed_tokens: Embedding,
     embed_positions: Tensor<2>,
     pub layers: Vec<DecoderLayer>,
-    layer_norm: LayerNorm,
-    proj_out: Embedding,
+    layer_norm: Normalisation,
+    proj_out: Linear,
 }
 
 impl Decoder {
@@ -83,23 +85,23 @@ impl Decoder {
                 mlp: Mlp::load(&weights, width, config.decoder_ffn_dim)?,
             })
         };
-        let embedding = |weights| Embedding::load(weights, config.vocab_size, width);
-        let embed_tokens = embedding(weights.at("embed_tokens"))?;
+        let embed_tokens = Embedding::load(weights.at("embed_tokens"), config.vocab_size, width)?;
+        let untied = |weights| Linear::load(weights, width, config.vocab_size);
         Ok(Self {
-            proj_out: proj_out.map_or_else(|| Ok(embed_tokens.clone()), embedding)?,
+            proj_out: proj_out.map_or_else(|| Ok(embed_tokens.tied()), untied)?,
             embed_tokens,
             embed_positions: weights.table("embed_positions.weight", positions, width)?,
             layers: (0..config.decoder_layers).map(layer).collect::<Loaded<_>>()?,
-            layer_norm: LayerNorm::load(weights.at("layer_norm"), width, EPSILON)?,
+            layer_norm: layer_norm(weights.at("layer_norm"), width)?,
         })
     }
 
     pub fn embed(&self, tokens: &[Token], positions: &[Option<u32>]) -> Tensor<2> {
-        self.embed_tokens.forward(tokens, ops::gather(&self.embed_positions, positions, 1))
+        self.embed_tokens.forward(tokens, Some(&ops::gather(&self.embed_positions, positions, 1)))
     }
 
     pub fn logits(&self, x: &Tensor<2>) -> Tensor<2> {
-        self.proj_out.logits(&self.layer_norm.forward(x))
+        self.proj_out.forward(&self.layer_norm.forward(x))
     }
 }
 
@@ -131,7 +133,7 @@ impl DecoderLayer {
 }
 
 struct SelfAttention {
-    layer_norm: LayerNorm,
+    layer_norm: Normalisation,
     qkv_proj: Linear,
     out_proj: Linear,
 }
@@ -140,8 +142,11 @@ impl SelfAttention {
     fn load(layer: &Weights, width: usize) -> Loaded<Self> {
         let part = |name| layer.at("self_attn").at(name);
         Ok(Self {
-            layer_norm: LayerNorm::load(layer.at("self_attn_layer_norm"), width, EPSILON)?,
-            qkv_proj: Linear::merged(&["q_proj", "k_proj", "v_proj"].map(part), width, width)?,
+            layer_norm: layer_norm(layer.at("self_attn_layer_norm"), width)?,
+            qkv_proj: Linear::merged(
+                &["q_proj", "k_proj", "v_proj"].map(|name| (part(name), width)),
+                width,
+            )?,
             out_proj: Linear::load(part("out_proj"), width, width)?,
         })
     }
@@ -153,7 +158,7 @@ impl SelfAttention {
 }
 
 struct CrossAttention {
-    layer_norm: LayerNorm,
+    layer_norm: Normalisation,
     q_proj: Linear,
     kv_proj: Linear,
     out_proj: Linear,
@@ -163,16 +168,16 @@ impl CrossAttention {
     fn load(layer: &Weights, width: usize) -> Loaded<Self> {
         let part = |name| layer.at("encoder_attn").at(name);
         Ok(Self {
-            layer_norm: LayerNorm::load(layer.at("encoder_attn_layer_norm"), width, EPSILON)?,
+            layer_norm: layer_norm(layer.at("encoder_attn_layer_norm"), width)?,
             q_proj: Linear::load(part("q_proj"), width, width)?,
-            kv_proj: Linear::merged(&["k_proj", "v_proj"].map(part), width, width)?,
+            kv_proj: Linear::merged(&["k_proj", "v_proj"].map(|name| (part(name), width)), width)?,
             out_proj: Linear::load(part("out_proj"), width, width)?,
         })
     }
 }
 
 struct Mlp {
-    final_layer_norm: LayerNorm,
+    final_layer_norm: Normalisation,
     fc1: Linear,
     fc2: Linear,
 }
@@ -180,13 +185,13 @@ struct Mlp {
 impl Mlp {
     fn load(layer: &Weights, width: usize, hidden: usize) -> Loaded<Self> {
         Ok(Self {
-            final_layer_norm: LayerNorm::load(layer.at("final_layer_norm"), width, EPSILON)?,
-            fc1: Linear::load(layer.at("fc1"), width, hidden)?,
+            final_layer_norm: layer_norm(layer.at("final_layer_norm"), width)?,
+            fc1: Linear::load(layer.at("fc1"), width, hidden)?.then(Activation::Gelu),
             fc2: Linear::load(layer.at("fc2"), hidden, width)?,
         })
     }
 
     fn forward(&self, x: &Tensor<2>) -> Tensor<2> {
-        self.fc2.add_to(x, &self.fc1.forward_gelu(&self.final_layer_norm.forward(x)))
+        self.fc2.add_to(x, &self.fc1.forward(&self.final_layer_norm.forward(x)))
     }
 }

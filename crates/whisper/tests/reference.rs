@@ -138,7 +138,7 @@ fn a_longer_window_keeps_only_settled_positions() {
 /// Shards, f16, bf16, 128 mel bins, a shallow decoder and an output projection of its own.
 #[test]
 fn random_checkpoints() {
-    let folder = pytorch::write_random_models();
+    let folder = pytorch::write_random_models("random-whisper");
     for (name, expected) in fixture::<BTreeMap<String, Network>>("random") {
         for (precision, tolerance) in [(Precision::F32, F32), (Precision::Q8, Q8)] {
             let model = load(&folder.join(&name), precision);

@@ -12,10 +12,21 @@ export async function loadTranscriber(
   source?: ModelSource,
   options?: LoadOptions,
 ): Promise<Transcriber> {
-  const { model, bridge, prepared } = await load(source ?? DEFAULT_MODEL, options, fetchWorklet);
+  const { model, bridge, loaded } = await load(
+    source ?? DEFAULT_MODEL,
+    options,
+    async (bridge, request, onReply) => {
+      const [{ info }, worklet] = await Promise.all([
+        bridge.ask<"loadSpeech">({ type: "loadSpeech", ...request }, onReply),
+        fetchWorklet(bridge.closed),
+      ]);
+      return { info, worklet };
+    },
+  );
   return {
     ...model,
     transcribe: (audio, options) => transcribe(bridge, audio, options),
-    listen: (source?: unknown, options?: unknown) => listen(bridge, prepared, source, options),
+    listen: (source?: unknown, options?: unknown) =>
+      listen(bridge, loaded.worklet, source, options),
   };
 }

@@ -1,6 +1,7 @@
 /** Gathers the files of a Hugging Face checkpoint. */
 
 import { SottoError } from "../errors.js";
+import type { Report } from "./engine.js";
 import type { Entry, Folder } from "./folder.js";
 
 const WEIGHTS = "model.safetensors";
@@ -9,34 +10,40 @@ const MOST_SHARDS = 256;
 const LONGEST_JSON_BYTES = 64_000_000;
 
 export interface Checkpoint {
-  generationConfig: string | undefined;
+  /** The text of each optional file that was asked for, if it is there. */
+  optional: (string | undefined)[];
   tokenizer: string;
   shards: File[];
 }
 
-export async function readText(file: File): Promise<string> {
+async function readText(file: File): Promise<string> {
   if (file.size <= LONGEST_JSON_BYTES) return file.text();
   throw invalid(`${file.name} is over ${LONGEST_JSON_BYTES / 1e6} MB`);
+}
+
+export async function readConfig(folder: Folder): Promise<string> {
+  return readText(await (await folder.require("config.json")).read());
 }
 
 /** Everything but config.json, which is read first to see whether the rest is worth it. */
 export async function readCheckpoint(
   folder: Folder,
-  onProgress: (loaded: number, total: number) => void,
+  optionalNames: string[],
+  onProgress: Report,
 ): Promise<Checkpoint> {
   const files: { size: number; loaded: number }[] = [];
   let isListed = false;
   const report = (): void => {
     const loaded = files.reduce((sum, file) => sum + file.loaded, 0);
     const total = files.reduce((sum, file) => sum + Math.max(file.size, file.loaded), 0);
-    if (isListed) onProgress(loaded, total);
+    if (isListed) onProgress("download", loaded, total);
   };
   // A body is read as soon as its headers come, since until then it holds a connection.
   const begin = (entry: Entry): { file: Promise<File> } => {
     const progress = { size: entry.size, loaded: 0 };
     files.push(progress);
-    const file = entry.read((count) => {
-      progress.loaded += count;
+    const file = entry.read((piece) => {
+      progress.loaded += piece.length;
       report();
     });
     const finish = ({ size }: File): void => void Object.assign(progress, { size, loaded: size });
@@ -44,20 +51,22 @@ export async function readCheckpoint(
     return { file };
   };
 
-  const [generation, tokenizer, shards] = await Promise.all([
-    folder.find("generation_config.json").then((entry) => entry && begin(entry)),
+  const [optional, tokenizer, shards] = await Promise.all([
+    Promise.all(
+      optionalNames.map((name) => folder.find(name).then((entry) => entry && begin(entry))),
+    ),
     folder.require("tokenizer.json").then(begin),
     findShards(folder).then((shards) => Promise.all(shards.map((shard) => shard.then(begin)))),
   ]);
   isListed = true;
   report();
   const read = await Promise.all([
-    generation?.file.then(readText),
+    Promise.all(optional.map((found) => found?.file.then(readText))),
     tokenizer.file.then(readText),
     Promise.all(shards.map(({ file }) => file)),
   ]);
   report();
-  return { generationConfig: read[0], tokenizer: read[1], shards: read[2] };
+  return { optional: read[0], tokenizer: read[1], shards: read[2] };
 }
 
 async function findShards(folder: Folder): Promise<Promise<Entry>[]> {

@@ -16,21 +16,29 @@ export function refused(url: URL, response: Response): SottoError {
   return new SottoError("network", `${named(url)} gave HTTP ${response.status}. ${advice}`);
 }
 
-/** Reads a body to its end, telling `onBytes` the size of each piece. */
+/** Reads a body to its end, showing `onPiece` each piece. What that throws ends the download. */
 export async function readBody(
   url: URL,
   response: Response,
-  onBytes?: (count: number) => void,
+  onPiece?: (piece: Uint8Array<ArrayBuffer>) => void,
 ): Promise<Blob> {
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
+  // `blob()` would report every failure of its stream as the network's.
+  const refusal = new AbortController();
+  const watcher = new TransformStream<Uint8Array<ArrayBuffer>, Uint8Array>({
     transform(piece, output) {
-      onBytes?.(piece.length);
-      output.enqueue(piece);
+      try {
+        onPiece?.(piece);
+        output.enqueue(piece);
+      } catch (error) {
+        refusal.abort(error);
+        throw error;
+      }
     },
   });
   try {
-    return await new Response(response.body?.pipeThrough(counter)).blob();
+    return await new Response(response.body?.pipeThrough(watcher)).blob();
   } catch (cause) {
+    refusal.signal.throwIfAborted();
     const advice = "Check the connection and the free disk space, then try again.";
     throw new SottoError("network", `${named(url)} broke off. ${advice}`, { cause });
   }

@@ -1,37 +1,50 @@
 /** Loads a model on the best device, and holds what its calls share. */
 
-import type { SpeechModel } from "../../wasm/cpu/cpu.js";
+import type { Host } from "../../wasm/cpu/cpu.js";
 import { SottoError } from "../errors.js";
 import type { LoadProgress, ModelInfo, Stats } from "../model.js";
-import type { LoadRequest, ModuleName } from "../protocol.js";
-import { type Checkpoint, readCheckpoint, readText } from "./checkpoint.js";
+import type { DeviceModule, LoadRequest } from "../protocol.js";
 import { toFailure } from "./failures.js";
-import { Folder } from "./folder.js";
-import { importAsset, instantiate, webgpuObstacle } from "./modules.js";
+import { type Bindings, instantiate, wasmBytes, webgpuObstacle } from "./modules.js";
 import { Scheduler } from "./scheduler.js";
 import { cpuModule } from "./simd.js";
 import { Tally } from "./tally.js";
 
 const PROGRESS_INTERVAL_MS = 50;
 
-type Media = typeof import("../media/index.js");
+/** A load is cancelled by ending its worker. */
+export const UNINTERRUPTED: Host = { turn: () => undefined, cancelled: false };
 
-export interface Engine {
-  model: SpeechModel;
+export type Report = (phase: LoadProgress["phase"], loaded: number, total: number) => void;
+
+interface Counted {
+  takePassCounts(): Float64Array;
+  bufferBytes(): number;
+}
+
+export interface Engine<Model> {
+  model: Model;
   info: ModelInfo;
-  /** It comes with the model, so that the first file needs no network. */
-  media: Media;
   scheduler: Scheduler;
   tally: Tally;
   stats(): Stats;
 }
 
-export async function load(
-  { assets, location, device, dtype, threads }: LoadRequest,
+/** One try at a device. */
+interface Attempt {
+  instantiate(): Promise<Bindings[DeviceModule]>;
+  report: Report;
+  notes: string[];
+}
+
+/** `build` is called again for the CPU if WebGPU fails. */
+export async function load<Model extends Counted>(
+  { assets, device, dtype, threads }: LoadRequest,
   onProgress: (progress: LoadProgress) => void,
-): Promise<Engine> {
+  build: (attempt: Attempt) => Promise<Model>,
+): Promise<Engine<Model>> {
   const report = throttled(onProgress);
-  const [folder, cpu, notes] = [new Folder(location), cpuModule(), [] as string[]];
+  const [cpu, notes] = [cpuModule(), [] as string[]];
   const obstacle = device === "cpu" ? undefined : await webgpuObstacle(device === "webgpu");
   if (obstacle && device === "webgpu") {
     const message = `WebGPU cannot be used: ${obstacle}. \`device: "auto"\` falls back to the CPU.`;
@@ -40,27 +53,9 @@ export async function load(
   if (obstacle) notes.push(`The CPU is used because ${obstacle}.`);
   if (threads > 1) notes.push("One thread is used: this release has no more.");
 
-  const [config, media] = await Promise.all([
-    folder.require("config.json").then(async (entry) => readText(await entry.read())),
-    importAsset<Media>(assets.media),
-  ]);
-  let checkpoint: Checkpoint | undefined;
-
-  async function loadOn(name: ModuleName): Promise<Engine> {
-    const { SpeechModel, memory } = await instantiate(assets, name);
-    SpeechModel.checkConfig(config);
-    checkpoint ??= await readCheckpoint(folder, (loaded, total) =>
-      report("download", loaded, total),
-    );
-    const { generationConfig, tokenizer, shards } = checkpoint;
-    const files = [config, generationConfig, tokenizer, shards] as const;
-    const host = { turn: () => undefined, cancelled: false };
-    const model = await SpeechModel.load(...files, dtype === "q8", report, host);
-    checkpoint = undefined;
+  async function loadOn(name: DeviceModule): Promise<Engine<Model>> {
+    const model = await build({ instantiate: () => instantiate(assets, name), report, notes });
     if (name === "cpu") notes.push("This browser has no relaxed SIMD, which is faster.");
-    if (!model.hasStoredPadding()) {
-      notes.push("With a model this large, a short clip takes as long to encode as 30 seconds.");
-    }
     const tally = new Tally();
     return {
       model,
@@ -71,12 +66,11 @@ export async function load(
         simd: name === "cpu-relaxed" ? "relaxed" : "simd128",
         notes,
       },
-      media,
       scheduler: new Scheduler(),
       tally,
       stats: () => ({
         ...tally.summarise(model.takePassCounts()),
-        memoryBytes: memory.buffer.byteLength + model.bufferBytes(),
+        memoryBytes: wasmBytes() + model.bufferBytes(),
       }),
     };
   }
@@ -91,9 +85,7 @@ export async function load(
 }
 
 /** Passes on the start and the end of each phase, and a few reports a second between them. */
-function throttled(
-  onProgress: (progress: LoadProgress) => void,
-): (phase: LoadProgress["phase"], loaded: number, total: number) => void {
+function throttled(onProgress: (progress: LoadProgress) => void): Report {
   let last = { phase: "", time: 0, isComplete: false };
   return (phase, loaded, total) => {
     const now = { phase, time: performance.now(), isComplete: loaded === total };

@@ -2,29 +2,46 @@
 
 import type { Calls, Kind } from "../protocol.js";
 import { Call } from "./call.js";
-import { type Engine, load } from "./engine.js";
+import { generate } from "./chat/calls.js";
+import { type ChatEngine, loadChat } from "./chat/engine.js";
 import { reportCrashes } from "./failures.js";
-import { listen, transcribe } from "./speech.js";
+import { listen, transcribe } from "./speech/calls.js";
+import { loadSpeech, type SpeechEngine } from "./speech/engine.js";
 
-let engine: Engine;
+// A worker loads one of these, and the page makes only the calls that it has.
+let speech: SpeechEngine;
+let chat: ChatEngine;
 
 reportCrashes();
 
 self.onmessage = ({ data: request, ports }: MessageEvent<Calls[Kind]["request"]>) => {
   const port = ports[0] as MessagePort;
   switch (request.type) {
-    case "load":
-      return Call.serve<"load">(port, async (call) => {
-        engine = await load(request, (progress) => call.reply({ type: "progress", progress }));
-        call.reply({ type: "done", info: engine.info });
+    case "loadSpeech":
+      return Call.serve<"loadSpeech">(port, async (call) => {
+        speech = await loadSpeech(request, (progress) =>
+          call.reply({ type: "progress", progress }),
+        );
+        call.reply({ type: "done", info: speech.info });
+      });
+    case "loadChat":
+      return Call.serve<"loadChat">(port, async (call) => {
+        chat = await loadChat(request, (progress) => call.reply({ type: "progress", progress }));
+        call.reply({ type: "done", info: chat.info, contextLength: chat.model.contextLength() });
       });
     case "stats":
       return Call.serve<"stats">(port, async (call) =>
-        call.reply({ type: "done", stats: engine.stats() }),
+        call.reply({ type: "done", stats: (speech ?? chat).stats() }),
       );
     case "transcribe":
-      return Call.serve<"transcribe">(port, (call) => transcribe(engine, request, call));
+      return Call.serve<"transcribe">(port, (call) => transcribe(speech, request, call));
     case "listen":
-      return Call.serve<"listen">(port, (call) => listen(engine, request, call));
+      return Call.serve<"listen">(port, (call) => listen(speech, request, call));
+    case "generate":
+      return Call.serve<"generate">(port, (call) => generate(chat, request, call));
+    case "countTokens":
+      return Call.serve<"countTokens">(port, async (call) =>
+        call.reply({ type: "done", count: chat.prompts.encode(request.input).length }),
+      );
   }
 };

@@ -1,13 +1,18 @@
 /** Chooses and loads the package's modules. */
 
 import { missingAsset } from "../errors.js";
-import type { Assets, ModuleName } from "../protocol.js";
+import type { Assets, DeviceModule, ModuleName } from "../protocol.js";
 
-type Bindings = typeof import("../../wasm/cpu/cpu.js");
+export type Bindings = Record<DeviceModule, typeof import("../../wasm/cpu/cpu.js")> & {
+  template: typeof import("../../wasm/template/template.js");
+  grammar: typeof import("../../wasm/grammar/grammar.js");
+};
 
-export interface Wasm {
-  SpeechModel: Bindings["SpeechModel"];
-  memory: WebAssembly.Memory;
+const memories = new Set<WebAssembly.Memory>();
+
+/** The memory of every module in this worker. */
+export function wasmBytes(): number {
+  return [...memories].reduce((sum, memory) => sum + memory.buffer.byteLength, 0);
 }
 
 /** Why WebGPU should not be used, if there is a reason. */
@@ -32,14 +37,18 @@ export async function importAsset<Module>(url: string): Promise<Module> {
   }
 }
 
-export async function instantiate(assets: Assets, name: ModuleName): Promise<Wasm> {
+export async function instantiate<Name extends ModuleName>(
+  assets: Assets,
+  name: Name,
+): Promise<Bindings[Name]> {
   const { js, wasm } = assets.modules[name];
   const compile = async (): Promise<WebAssembly.Module> =>
     WebAssembly.compile(await (await fetch(wasm)).arrayBuffer());
   const [bindings, module] = await Promise.all([
-    importAsset<Bindings>(js),
+    importAsset<Bindings[Name]>(js),
     compile().catch((error: unknown) => Promise.reject(missingAsset(wasm, error))),
   ]);
   const { memory } = await bindings.default({ module_or_path: module });
-  return { SpeechModel: bindings.SpeechModel, memory };
+  memories.add(memory);
+  return bindings;
 }

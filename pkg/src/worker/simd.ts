@@ -1,7 +1,7 @@
 /** Finds out which CPU module this browser can run. */
 
 import { SottoError } from "../errors.js";
-import type { ModuleName } from "../protocol.js";
+import type { DeviceModule } from "../protocol.js";
 
 const RELAXED_DOT_ADD = [0xfd, 0x93, 0x02];
 
@@ -24,7 +24,7 @@ function evaluate(instructions: number[]): number | undefined {
   return (new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports.f as () => number)();
 }
 
-export function cpuModule(): ModuleName {
+export function cpuModule(): DeviceModule {
   // Older versions of V8 accept this instruction and compute it wrongly.
   const dot = evaluate([...splat(-3), ...splat(5), ...splat(0), ...RELAXED_DOT_ADD]);
   if (dot === 4 * -3 * 5) return "cpu-relaxed";

@@ -40,11 +40,11 @@ pub fn attend(x: Strided, store: &[f32], shape: HeadShape, sequence: &Attending,
     let (band, width) = (BAND.min(sequence.rows), shape.padded_width());
     let mut scores = vec![f32x4::ZERO; band * sequence.keys.next_multiple_of(PAGE) / 4];
     let mut mixed = vec![f32x4::ZERO; band * width / 4];
-    for index in 0..shape.heads {
+    for index in 0..shape.query_heads() {
         for first in (0..sequence.rows).step_by(BAND) {
             let rows = BAND.min(sequence.rows - first);
             let pages = &sequence.pages[..sequence.visible(first + rows - 1).div_ceil(PAGE)];
-            let head = Head { store, shape, index, pages };
+            let head = Head { store, shape, index: index / shape.group, pages };
             let scores = &mut scores[..rows * pages.len() * PAGE / 4];
             score(&head, x.from(first, index * shape.width), rows, scores);
 
@@ -55,7 +55,7 @@ pub fn attend(x: Strided, store: &[f32], shape: HeadShape, sequence: &Attending,
             let weights = Strided { values: cast_slice(scores), stride: pages.len() * PAGE };
             mixed.fill(f32x4::ZERO);
             mix(&head, weights, rows, &mut mixed);
-            let out = &mut out[first * shape.columns() + index * shape.width..];
+            let out = &mut out[first * shape.query_columns() + index * shape.width..];
             normalise(&mixed, &totals[..rows], shape, out);
         }
     }
@@ -64,7 +64,7 @@ pub fn attend(x: Strided, store: &[f32], shape: HeadShape, sequence: &Attending,
 /// Writes each row of `mixed`, over its total, to one head's columns.
 pub fn normalise(mixed: &[f32x4], totals: &[f32], shape: HeadShape, out: &mut [f32]) {
     let mixed = cast_slice::<_, f32>(mixed).chunks_exact(shape.padded_width());
-    for ((mixed, total), out) in mixed.zip(totals).zip(out.chunks_mut(shape.columns())) {
+    for ((mixed, total), out) in mixed.zip(totals).zip(out.chunks_mut(shape.query_columns())) {
         for (out, value) in out[..shape.width].iter_mut().zip(mixed) {
             *out = value / total;
         }

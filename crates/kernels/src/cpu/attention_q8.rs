@@ -87,11 +87,11 @@ pub fn attend(x: Strided, store: &[f32], shape: HeadShape, sequence: &Attending,
     let mut scores = vec![f32x4::ZERO; band * sequence.pages.len() * VECTORS];
     let mut weights = vec![InputBlock::zeroed(); band * sequence.pages.len()];
     let mut mixed = vec![f32x4::ZERO; band * width / 4];
-    for index in 0..shape.heads {
+    for index in 0..shape.query_heads() {
         for first in (0..sequence.rows).step_by(BAND) {
             let rows = BAND.min(sequence.rows - first);
             let pages = &sequence.pages[..sequence.visible(first + rows - 1).div_ceil(PAGE)];
-            let head = Head { store, shape, index, pages };
+            let head = Head { store, shape, index: index / shape.group, pages };
             let scores = &mut scores[..rows * pages.len() * VECTORS];
             score(&head, x.from(first, index * shape.width), rows, scores);
 
@@ -102,7 +102,7 @@ pub fn attend(x: Strided, store: &[f32], shape: HeadShape, sequence: &Attending,
             }
             mixed.fill(f32x4::ZERO);
             mix(&head, &weights, rows, cast_slice_mut(&mut mixed));
-            let out = &mut out[first * shape.columns() + index * shape.width..];
+            let out = &mut out[first * shape.query_columns() + index * shape.width..];
             normalise(&mixed, &totals[..rows], shape, out);
         }
     }

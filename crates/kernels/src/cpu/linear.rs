@@ -7,7 +7,7 @@ use wide::f32x4;
 use super::dot::{Fence, with_dot};
 use super::gemm::{Strided, accumulate, store};
 use super::q8::{self, InputBlock, TILE};
-use super::simd::{gelu, kernel};
+use super::simd::{gelu, gelu_tanh, kernel, silu};
 use crate::matrix::{MatrixLayout, PANEL, Precision};
 use crate::ops::Activation;
 
@@ -24,21 +24,27 @@ pub struct Layer<'a> {
 impl Layer<'_> {
     pub fn apply(&self, x: &[f32], residual: Option<&[f32]>, out: &mut [f32]) {
         let MatrixLayout { inputs, outputs, precision } = self.layout;
-        let mut quantised = Vec::new();
-        let bands = x.chunks(BAND * inputs).zip(out.chunks_mut(BAND * outputs));
+        let columns = self.activation.columns(outputs);
+        let (mut quantised, mut gated) = (Vec::new(), Vec::new());
+        let bands = x.chunks(BAND * inputs).zip(out.chunks_mut(BAND * columns));
         for (band, (x, out)) in bands.enumerate() {
+            let rows = x.len() / inputs;
+            let is_gated = self.activation == Activation::SwiGlu;
+            gated.resize(if is_gated { rows * outputs } else { 0 }, 0.0);
+            let sums = if is_gated { &mut gated[..] } else { &mut *out };
             match precision {
-                Precision::F32 => multiply_f32(self, x, out),
+                Precision::F32 => multiply_f32(self, x, sums),
                 Precision::Q8 => {
-                    let rows = Strided { values: x, stride: inputs };
-                    q8::quantise_rows(rows, x.len() / inputs, inputs, &mut quantised);
-                    multiply_q8(self, &quantised, out);
+                    let x = Strided { values: x, stride: inputs };
+                    q8::quantise_rows(x, rows, inputs, &mut quantised);
+                    multiply_q8(self, &quantised, sums);
                 }
             }
-            for (row, out) in out.chunks_exact_mut(outputs).enumerate() {
-                let residual = residual.map(|all| &all[(band * BAND + row) * outputs..]);
-                finish(self, residual, out);
+            sums.chunks_exact_mut(outputs).for_each(|row| activate(self, row));
+            for (out, gated) in out.chunks_exact_mut(columns).zip(gated.chunks_exact(outputs)) {
+                out.copy_from_slice(&gated[..columns]);
             }
+            add(out, residual.map(|all| &all[band * BAND * columns..]));
         }
     }
 }
@@ -74,18 +80,37 @@ kernel! {
 }
 
 kernel! {
-    fn finish(layer: &Layer, residual: Option<&[f32]>, row: &mut [f32]) {
+    /// Adds the bias, and leaves the activation's result in the row's first columns.
+    fn activate(layer: &Layer, row: &mut [f32]) {
         add(row, layer.bias);
-        if layer.activation == Activation::Gelu {
-            let (vectors, rest) = row.as_chunks_mut::<4>();
-            for vector in vectors {
-                *vector = gelu((*vector).into()).into();
-            }
-            for value in rest {
-                *value = gelu(f32x4::splat(*value)).to_array()[0];
+        // A macro, since a closure would not be inlined with the caller's target features.
+        macro_rules! apply {
+            ($function:ident) => {{
+                let (vectors, rest) = row.as_chunks_mut::<4>();
+                for vector in vectors {
+                    *vector = $function((*vector).into()).into();
+                }
+                for value in rest {
+                    *value = $function(f32x4::splat(*value)).to_array()[0];
+                }
+            }};
+        }
+        match layer.activation {
+            Activation::Identity => {}
+            Activation::Gelu => apply!(gelu),
+            Activation::GeluTanh => apply!(gelu_tanh),
+            Activation::SwiGlu => {
+                let whole = row.len() / 8 * 4;
+                for at in (0..whole).step_by(4) {
+                    let [a, b, c, d, e, f, g, h] = row[2 * at..].as_chunks().0[0];
+                    let gated = silu([a, c, e, g].into()) * f32x4::from([b, d, f, h]);
+                    row[at..at + 4].copy_from_slice(&gated.to_array());
+                }
+                for at in whole..row.len() / 2 {
+                    row[at] = silu(f32x4::splat(row[2 * at])).to_array()[0] * row[2 * at + 1];
+                }
             }
         }
-        add(row, residual);
     }
 }
 

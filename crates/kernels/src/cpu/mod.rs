@@ -7,6 +7,7 @@ mod gemm;
 mod linear;
 mod norm;
 mod q8;
+mod rotary;
 mod simd;
 
 use burn::backend::flex::{FlexTensor, Layout};
@@ -20,7 +21,7 @@ pub use self::simd::sum_exp;
 use crate::backend::{Fused, Maybe};
 use crate::kv::{Attending, HeadShape, PAGE, PageLayout};
 use crate::matrix::{MatrixLayout, Precision};
-use crate::ops::Activation;
+use crate::ops::{Activation, Norm, Rotary};
 
 pub fn q8_page_words(shape: HeadShape) -> usize {
     shape.heads * attention_q8::Layout::new(shape).words
@@ -79,28 +80,29 @@ impl Fused for Flex {
         let (bias, residual) = (Dense::optional(bias), Dense::optional(residual));
         let bias = bias.as_ref().map(Dense::values);
         let layer = linear::Layer { words: words.values(), layout, bias, activation };
-        output(x.dims()[0], layout.outputs, |out| {
+        output(x.dims()[0], activation.columns(layout.outputs), |out| {
             layer.apply(x.values(), residual.as_ref().map(Dense::values), out);
         })
     }
 
     fn embed(
-        added: FlexTensor,
         words: FlexTensor,
         layout: MatrixLayout,
         outputs: &[u32],
+        added: Maybe<Self>,
     ) -> FlexTensor {
-        let (added, words) = (Dense::new(added), Dense::new(words));
+        let (added, words) = (Dense::optional(added), Dense::new(words));
         output(outputs.len(), layout.inputs, |out| {
             for (&output, row) in outputs.iter().zip(out.chunks_exact_mut(layout.inputs)) {
                 layout.unpack(words.values(), output as usize, row);
             }
-            linear::add(out, Some(added.values()));
+            linear::add(out, added.as_ref().map(Dense::values));
         })
     }
 
-    fn layer_norm(
+    fn norm(
         x: FlexTensor,
+        kind: Norm,
         weight: FlexTensor,
         bias: Maybe<Self>,
         epsilon: f32,
@@ -108,7 +110,28 @@ impl Fused for Flex {
         let (x, weight, bias) = (Dense::new(x), Dense::new(weight), Dense::optional(bias));
         let ([rows, columns], bias) = (x.dims(), bias.as_ref().map(Dense::values));
         output(rows, columns, |out| {
-            norm::layer_norm(x.values(), weight.values(), bias, epsilon, out);
+            out.copy_from_slice(x.values());
+            for row in out.chunks_exact_mut(columns) {
+                norm::normalise(kind, row, weight.values(), epsilon);
+                linear::add(row, bias);
+            }
+        })
+    }
+
+    fn rotate(
+        qkv: FlexTensor,
+        rotary: Rotary,
+        angles: FlexTensor,
+        gains: Maybe<Self>,
+    ) -> FlexTensor {
+        let (qkv, angles, gains) = (Dense::new(qkv), Dense::new(angles), Dense::optional(gains));
+        let ([rows, columns], gains) = (qkv.dims(), gains.as_ref().map(Dense::values));
+        output(rows, columns, |out| {
+            out.copy_from_slice(qkv.values());
+            let angles = angles.values().chunks_exact(angles.dims()[1]);
+            for (row, angles) in out.chunks_exact_mut(columns).zip(angles) {
+                rotary::rotate(row, rotary, angles, gains);
+            }
         })
     }
 
@@ -156,10 +179,10 @@ impl Fused for Flex {
             Precision::F32 => attention::attend,
             Precision::Q8 => attention_q8::attend,
         };
-        output(x.dims()[0], shape.columns(), |out| {
+        output(x.dims()[0], shape.query_columns(), |out| {
             let mut row = 0;
             for sequence in sequences {
-                let out = &mut out[row * shape.columns()..];
+                let out = &mut out[row * shape.query_columns()..];
                 attend(x.rows().from(row, 0), pages.values(), shape, sequence, out);
                 row += sequence.rows;
             }
@@ -175,7 +198,8 @@ impl Fused for Flex {
     ) -> FlexTensor {
         let (x, store) = (Dense::new(x), Dense::new(pages));
         let Attending { rows, pages, keys, .. } = sequence;
-        let head = attention::Head { store: store.values(), shape, index, pages };
+        let head =
+            attention::Head { store: store.values(), shape, index: index / shape.group, pages };
         let mut scores = vec![f32x4::ZERO; rows * pages.len() * PAGE / 4];
         let queries = x.rows().from(0, index * shape.width);
         match precision {

@@ -1,17 +1,14 @@
 use wide::f32x4;
 
-use super::linear::add;
+use crate::ops::Norm;
 
-pub fn layer_norm(x: &[f32], weight: &[f32], bias: Option<&[f32]>, epsilon: f32, out: &mut [f32]) {
-    let width = weight.len();
-    for (row, out) in x.chunks_exact(width).zip(out.chunks_exact_mut(width)) {
-        let mean = sum(row, |values| values) / width as f32;
-        let squares = sum(row, |values| (values - mean) * (values - mean));
-        let inverse = 1.0 / (squares / width as f32 + epsilon).sqrt();
-        for ((out, value), weight) in out.iter_mut().zip(row).zip(weight) {
-            *out = (value - mean) * inverse * weight;
-        }
-        add(out, bias);
+pub fn normalise(kind: Norm, row: &mut [f32], weight: &[f32], epsilon: f32) {
+    let width = row.len() as f32;
+    let mean = if kind == Norm::Layer { sum(row, |values| values) / width } else { 0.0 };
+    let squares = sum(row, |values| (values - mean) * (values - mean));
+    let inverse = 1.0 / (squares / width + epsilon).sqrt();
+    for (value, weight) in row.iter_mut().zip(weight) {
+        *value = (*value - mean) * inverse * weight;
     }
 }
 

@@ -95,3 +95,20 @@ pub fn gelu(x: f32x4) -> f32x4 {
     let erfc = polynomial(t, ERFC) * t * exp_negative(x * x * f32x4::splat(-0.5));
     fma(size * f32x4::splat(-0.5), erfc, x.fast_max(f32x4::ZERO))
 }
+
+#[inline(always)]
+pub fn gelu_tanh(x: f32x4) -> f32x4 {
+    // `(1 + tanh u) / 2` is the sigmoid of `2u`.
+    x * sigmoid(x * polynomial(x * x, [0.071_354_814, 1.595_769_2]))
+}
+
+#[inline(always)]
+pub fn silu(x: f32x4) -> f32x4 {
+    x * sigmoid(x)
+}
+
+#[inline(always)]
+fn sigmoid(x: f32x4) -> f32x4 {
+    let small = exp_negative(-x.abs());
+    small.fast_max(f32x4::ONE & x.simd_gt(f32x4::ZERO)) / (small + f32x4::ONE)
+}

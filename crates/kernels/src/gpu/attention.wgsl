@@ -10,8 +10,8 @@ var<workgroup> weights: array<f32, STRETCH>;
 
 @compute @workgroup_size(WORKGROUP)
 fn main(at: Invocation, @builtin(local_invocation_index) lane: u32) {
-    let row = group_index(at) / args.heads;
-    let head = group_index(at) % args.heads;
+    let row = group_index(at) / (args.heads * args.group);
+    let head = group_index(at) % (args.heads * args.group);
     if row >= args.rows {
         return;
     }
@@ -46,7 +46,8 @@ fn main(at: Invocation, @builtin(local_invocation_index) lane: u32) {
         for (var dimension = lane; dimension < args.width; dimension += WORKGROUP) {
             var sum = 0.0;
             for (var first = 0u; first < count; first += PAGE) {
-                let value = value_at(args.list[table + (start + first) / PAGE], head, 0u) + dimension;
+                let page = args.list[table + (start + first) / PAGE];
+                let value = value_at(page, head / args.group, 0u) + dimension;
                 for (var i = 0u; i < min(PAGE, count - first); i++) {
                     sum += weights[first + i] * pages[value + i * args.padded_width];
                 }

@@ -1,6 +1,7 @@
 struct Arguments {
     matrix: Matrix,
     rows: u32,
+    has_added: u32,
     outputs: array<u32>,
 }
 
@@ -13,6 +14,9 @@ fn main(at: Invocation, @builtin(local_invocation_index) lane: u32) {
         let output = args.outputs[index / args.matrix.inputs];
         let input = index % args.matrix.inputs;
         var square = weights(first_vector(output / 4u), input / 4u);
-        out[index] = square[input % 4u][output % 4u] + added[index];
+        out[index] = square[input % 4u][output % 4u];
+        if args.has_added != 0u {
+            out[index] += added[index];
+        }
     }
 }

@@ -4,6 +4,7 @@ const PAGE = 32u;
 
 struct Arguments {
     heads: u32,
+    group: u32,
     width: u32,
     padded_width: u32,
     // Of `x`.

@@ -4,9 +4,14 @@ struct Arguments {
     matrix: Matrix,
     rows: u32,
     has_bias: u32,
-    has_gelu: u32,
+    activation: u32,
     has_residual: u32,
 }
+
+// The values of `Activation`.
+const GELU = 1u;
+const GELU_TANH = 2u;
+const SWIGLU = 3u;
 
 @group(0) @binding(3) var<storage, read> x: array<f32>;
 @group(0) @binding(4) var<storage, read> bias: array<f32>;
@@ -20,6 +25,16 @@ fn gelu(value: f32) -> f32 {
     return max(value, 0.0) - 0.5 * size * t * series * exp(-0.5 * size * size);
 }
 
+fn sigmoid(value: f32) -> f32 {
+    let small = select(exp(-min(abs(value), 60.0)), 0.0, abs(value) >= 60.0);
+    return select(small, 1.0, value > 0.0) / (1.0 + small);
+}
+
+fn gelu_tanh(value: f32) -> f32 {
+    let bounded = clamp(value, -20.0, 20.0);
+    return value * sigmoid(bounded * (1.5957692 + 0.071354814 * bounded * bounded));
+}
+
 // Four inputs of a row, with zeros past its end.
 fn inputs(row: u32, step: u32) -> vec4f {
     let columns = 4u * step + vec4u(0u, 1u, 2u, 3u);
@@ -28,19 +43,27 @@ fn inputs(row: u32, step: u32) -> vec4f {
     return select(vec4f(), values, columns < vec4u(args.matrix.inputs));
 }
 
+fn biased(quad: u32, sums: vec4f, i: u32) -> f32 {
+    if args.has_bias != 0u {
+        return sums[i] + bias[4u * quad + i];
+    }
+    return sums[i];
+}
+
 fn finish(row: u32, quad: u32, sums: vec4f) {
     if row >= args.rows {
         return;
     }
-    for (var i = 0u; i < min(4u, args.matrix.outputs - 4u * quad); i++) {
-        let column = 4u * quad + i;
-        let at = row * args.matrix.outputs + column;
-        var value = sums[i];
-        if args.has_bias != 0u {
-            value += bias[column];
-        }
-        if args.has_gelu != 0u {
+    let merged = select(1u, 2u, args.activation == SWIGLU);
+    for (var i = 0u; i < min(4u, args.matrix.outputs - 4u * quad); i += merged) {
+        let at = (row * args.matrix.outputs + 4u * quad + i) / merged;
+        var value = biased(quad, sums, i);
+        if args.activation == GELU {
             value = gelu(value);
+        } else if args.activation == GELU_TANH {
+            value = gelu_tanh(value);
+        } else if args.activation == SWIGLU {
+            value *= sigmoid(value) * biased(quad, sums, i + 1u);
         }
         if args.has_residual != 0u {
             value += residual[at];

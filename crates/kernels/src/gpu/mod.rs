@@ -9,7 +9,7 @@ use self::launch::{WORKGROUP, output, shader};
 use crate::backend::{Fused, Maybe};
 use crate::kv::{Attending, HeadShape, PageLayout};
 use crate::matrix::{MatrixLayout, Precision};
-use crate::ops::Activation;
+use crate::ops::{Activation, Norm, Rotary};
 
 fn dims(x: &CubeTensor) -> [usize; 2] {
     x.shape().dims()
@@ -27,12 +27,12 @@ fn matrix(layout: MatrixLayout) -> [usize; 4] {
 }
 
 /// The `Heads` of `kv.wgsl`, for the rows of `x`.
-fn heads(shape: HeadShape, x: &CubeTensor) -> [usize; 5] {
+fn heads(shape: HeadShape, x: &CubeTensor) -> [usize; 6] {
     let [rows, stride] = dims(x);
-    [shape.heads, shape.width, shape.padded_width(), rows, stride]
+    [shape.heads, shape.group, shape.width, shape.padded_width(), rows, stride]
 }
 
-// A shader that lacks an optional operand is bound to `x` in its place, and never reads it.
+// A shader that lacks an optional operand is bound to another in its place, and never reads it.
 impl Fused for CubeBackend {
     fn linear(
         x: CubeTensor,
@@ -43,44 +43,63 @@ impl Fused for CubeBackend {
         residual: Maybe<Self>,
     ) -> CubeTensor {
         let (rows, bias, residual) = (dims(&x)[0], bias.into_option(), residual.into_option());
-        let flags = [bias.is_some(), activation == Activation::Gelu, residual.is_some()];
-        let rest = [rows as u32].into_iter().chain(flags.map(u32::from));
+        let rest =
+            [rows as u32, bias.is_some().into(), activation as u32, residual.is_some().into()];
         shader!("matrix.wgsl", "linear.wgsl").launch(
             (rows.div_ceil(4) * layout.outputs.div_ceil(4)).div_ceil(WORKGROUP),
             &arguments(&matrix(layout), rest),
-            output(&x, rows, layout.outputs),
+            output(&x, rows, activation.columns(layout.outputs)),
             &[&words, &x, bias.as_ref().unwrap_or(&x), residual.as_ref().unwrap_or(&x)],
         )
     }
 
     fn embed(
-        added: CubeTensor,
         words: CubeTensor,
         layout: MatrixLayout,
         outputs: &[u32],
+        added: Maybe<Self>,
     ) -> CubeTensor {
-        let rows = outputs.len();
-        let rest = [rows as u32].into_iter().chain(outputs.iter().copied());
+        let (rows, added) = (outputs.len(), added.into_option());
+        let rest = [rows as u32, added.is_some().into()].into_iter().chain(outputs.iter().copied());
         shader!("matrix.wgsl", "embed.wgsl").launch(
             (rows * layout.inputs).div_ceil(WORKGROUP),
             &arguments(&matrix(layout), rest),
-            output(&added, rows, layout.inputs),
-            &[&words, &added],
+            output(&words, rows, layout.inputs),
+            &[&words, added.as_ref().unwrap_or(&words)],
         )
     }
 
-    fn layer_norm(
+    fn norm(
         x: CubeTensor,
+        kind: Norm,
         weight: CubeTensor,
         bias: Maybe<Self>,
         epsilon: f32,
     ) -> CubeTensor {
         let ([rows, width], bias) = (dims(&x), bias.into_option());
-        shader!("layer_norm.wgsl").launch(
+        let rest = [(kind == Norm::Layer).into(), bias.is_some().into(), epsilon.to_bits()];
+        shader!("norm.wgsl").launch(
             rows,
-            &arguments(&[rows, width], [u32::from(bias.is_some()), epsilon.to_bits()]),
+            &arguments(&[rows, width], rest),
             output(&x, rows, width),
             &[&x, &weight, bias.as_ref().unwrap_or(&x)],
+        )
+    }
+
+    fn rotate(
+        qkv: CubeTensor,
+        Rotary { shape, interleaved, epsilon }: Rotary,
+        angles: CubeTensor,
+        gains: Maybe<Self>,
+    ) -> CubeTensor {
+        let ([rows, columns], gains) = (dims(&qkv), gains.into_option());
+        let sizes =
+            [rows, columns, shape.query_heads(), shape.heads, shape.width, dims(&angles)[1]];
+        shader!("rotate.wgsl").launch(
+            (rows * columns).div_ceil(WORKGROUP),
+            &arguments(&sizes, [interleaved.into(), gains.is_some().into(), epsilon.to_bits()]),
+            output(&qkv, rows, columns),
+            &[&qkv, &angles, gains.as_ref().unwrap_or(&qkv)],
         )
     }
 
@@ -128,9 +147,9 @@ impl Fused for CubeBackend {
             tables.extend(sequence.pages);
         }
         shader!("kv.wgsl", "score.wgsl", "attention.wgsl").launch(
-            rows * shape.heads,
+            rows * shape.query_heads(),
             &arguments(&heads(shape, &x), list.into_iter().chain(tables)),
-            output(&x, rows, shape.columns()),
+            output(&x, rows, shape.query_columns()),
             &[&x, &pages],
         )
     }

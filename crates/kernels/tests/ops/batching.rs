@@ -1,7 +1,7 @@
 //! On the CPU, a row's result is bit-identical whichever rows it is computed with.
 
 use burn::tensor::{Device, Tensor};
-use sotto_kernels::{Attending, PAGE, Precision, ops};
+use sotto_kernels::{Attending, Norm, PAGE, Precision, ops};
 use wasm_bindgen_test::wasm_bindgen_test;
 
 use crate::CASES;
@@ -52,14 +52,15 @@ fn linear() {
 }
 
 #[wasm_bindgen_test(unsupported = test)]
-fn layer_norm() {
+fn norm() {
     assert_identical(|bench, most| {
         let (rows, width) = (bench.size(40), bench.size(400));
         let (x, bias) = (bench.uniform(rows, width, 5.0), bench.optional(1, width));
+        let kind = [Norm::Layer, Norm::Rms][bench.within(0..=1)];
         let weight = bench.uniform(1, width, 2.0).plain_vector();
         let bias = bias.map(|bias| bias.plain_vector());
         let apply = |_: &Bench, first, count| {
-            ops::layer_norm(&x.slice(first, count).plain(), &weight, bias.as_ref(), 1e-5)
+            ops::norm(kind, &x.slice(first, count).plain(), &weight, bias.as_ref(), 1e-5)
         };
         (apply(bench, 0, rows), in_pieces(bench, rows, most, apply))
     });

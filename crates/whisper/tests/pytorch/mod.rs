@@ -1,35 +1,21 @@
 //! The fixtures of `tests/reference`, and the clips and checkpoints that they were made from.
 
+#[path = "../../../../tests/reference/fixtures.rs"]
+mod fixtures;
+
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use burn::tensor::Device;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use sotto_formats::Checkpoint;
 use sotto_kernels::Precision;
 use sotto_text::Token;
 use sotto_whisper::{Files, Whisper};
 
-/// Some of a tensor's values.
-#[derive(Deserialize)]
-pub struct Sampled {
-    length: usize,
-    indices: Vec<usize>,
-    values: Vec<f32>,
-}
-
-impl Sampled {
-    pub fn assert_close(&self, what: &str, actual: &[f32], tolerance: f32) {
-        assert_eq!(actual.len(), self.length, "{what}");
-        let errors = self.indices.iter().zip(&self.values).map(|(&i, v)| (actual[i] - v).abs());
-        let largest = errors.max_by(f32::total_cmp).unwrap();
-        println!("{what}: off by {largest:.1e} at most");
-        assert!(largest <= tolerance, "{what}: off by {largest}, which is over {tolerance}");
-    }
-}
+use self::fixtures::{Sampled, downloaded, repository, run, safetensors_in};
+pub use self::fixtures::{fixture, write_random_models};
 
 #[derive(Deserialize)]
 pub struct MelCase {
@@ -56,21 +42,6 @@ pub struct RealModel {
     pub controls: BTreeMap<String, Token>,
 }
 
-fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
-}
-
-fn run(command: &mut Command) -> Vec<u8> {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
-}
-
-pub fn fixture<T: DeserializeOwned>(name: &str) -> T {
-    let json = fs::read(repository(&format!("tests/reference/fixtures/{name}.json"))).unwrap();
-    serde_json::from_slice(&json).unwrap()
-}
-
 /// A clip that needs no decoder, so its samples are the same everywhere.
 pub fn phrase() -> Vec<f32> {
     let samples = include_bytes!("../../src/padding.pcm").as_chunks().0.iter();
@@ -87,37 +58,17 @@ pub fn sentences() -> Vec<f32> {
 }
 
 pub fn real_folder(name: &str) -> PathBuf {
-    let models = std::env::var_os("SOTTO_MODELS").expect("`npm test -- native` sets SOTTO_MODELS");
-    Path::new(&models).join("openai").join(name)
-}
-
-/// Writes the random checkpoints, and returns the folder that holds one folder for each.
-pub fn write_random_models() -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("random-whisper");
-    if folder.exists() {
-        fs::remove_dir_all(&folder).unwrap();
-    }
-    let script = repository("tests/support/random-whisper.mjs").canonicalize().unwrap();
-    run(Command::new("node").arg(script).arg(&folder));
-    folder
+    downloaded("openai").join(name)
 }
 
 /// The model has no stored padding, so it encodes whole windows as PyTorch does.
 pub fn load(folder: &Path, precision: Precision) -> Whisper {
-    let mut weights = Checkpoint::default();
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.extension().is_some_and(|extension| extension == "safetensors") {
-            weights
-                .add_shard(&path.to_string_lossy(), Box::new(File::open(&path).unwrap()))
-                .unwrap();
-        }
-    }
     let text = |file| fs::read_to_string(folder.join(file)).unwrap();
     let files = Files {
         config: text("config.json"),
         generation_config: Some(text("generation_config.json")),
         tokenizer: text("tokenizer.json"),
-        weights,
+        weights: safetensors_in(folder),
     };
     Whisper::load(files, &Device::flex(), precision, &|_, _| {}).unwrap()
 }

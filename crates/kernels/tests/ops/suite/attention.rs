@@ -58,19 +58,20 @@ impl Batch {
     pub fn random(bench: &mut Bench, precision: Precision) -> Self {
         // Wide heads and long sequences come in separate cases, which keeps each one small.
         let (widest, longest) = [(MAX_HEAD_WIDTH, 40), (64, 130), (12, 1500)][bench.within(0..=2)];
-        let shape = HeadShape { heads: bench.size(3), width: bench.size(widest) };
-        Self::new(bench, shape, precision, longest, |bench, rows| {
-            bench.uniform(rows, shape.columns(), 2.0)
+        let shape =
+            HeadShape { heads: bench.size(3), group: bench.size(3), width: bench.size(widest) };
+        Self::new(bench, shape, precision, longest, |bench, rows, columns| {
+            bench.uniform(rows, columns, 2.0)
         })
     }
 
-    /// `draw` makes some rows of queries or keys.
+    /// `draw` makes some rows and columns of queries or keys.
     fn new(
         bench: &mut Bench,
         shape: HeadShape,
         precision: Precision,
         longest: usize,
-        draw: impl Fn(&mut Bench, usize) -> Grid,
+        draw: impl Fn(&mut Bench, usize, usize) -> Grid,
     ) -> Self {
         let lengths: Vec<_> = (0..bench.size(3)).map(|_| bench.size(longest)).collect();
         let pages = lengths.iter().map(|length| length.div_ceil(PAGE)).sum();
@@ -86,8 +87,8 @@ impl Batch {
             let take = |_| free.swap_remove(bench.within(0..=free.len() - 1));
             let sequence = Sequence {
                 pages: (0..length.div_ceil(PAGE)).map(take).collect(),
-                queries: draw(bench, rows),
-                keys: draw(bench, length),
+                queries: draw(bench, rows, shape.query_columns()),
+                keys: draw(bench, length, shape.columns()),
                 values: bench.uniform(length, shape.columns(), 2.0),
                 causal,
             };
@@ -136,10 +137,11 @@ pub async fn ragged_attention(bench: &mut Bench) {
 
 /// Small multiples of a power of two give exact scores, so every device agrees on which tie.
 pub async fn attention_with_huge_scores(bench: &mut Bench) {
-    let shape = HeadShape { heads: bench.size(2), width: [1, 4, 16][bench.within(0..=2)] };
+    let shape =
+        HeadShape { heads: bench.size(2), group: 1, width: [1, 4, 16][bench.within(0..=2)] };
     let unit = 2f32.powi(bench.random.i32(4..=50));
-    let draw = |bench: &mut Bench, rows| {
-        Grid::from_fn(rows, shape.columns(), |_, _| unit * bench.random.i32(-3..=3) as f32)
+    let draw = |bench: &mut Bench, rows, columns| {
+        Grid::from_fn(rows, columns, |_, _| unit * bench.random.i32(-3..=3) as f32)
     };
     Batch::new(bench, shape, Precision::F32, 600, draw).check(bench).await;
 }
@@ -147,7 +149,7 @@ pub async fn attention_with_huge_scores(bench: &mut Bench) {
 pub async fn attention_scores(bench: &mut Bench) {
     for precision in PRECISIONS {
         let batch = Batch::random(bench, precision);
-        let (one, head) = (&batch.sequences[0], bench.within(0..=batch.shape.heads - 1));
+        let (one, head) = (&batch.sequences[0], bench.within(0..=batch.shape.query_heads() - 1));
         let x = queries(bench, &batch.sequences[..1]);
         let actual = ops::attention_scores(&x, &batch.store, head, one.attending());
         let all = reference::attention_scores(one.queries.plain(), one.keys.plain(), batch.shape);

@@ -8,6 +8,8 @@ use super::{Bench, Grid};
 const TOP: f32 = 127.0;
 /// GELU's steepest slope, rounded up.
 const STEEPEST: f32 = 1.13;
+const ACTIVATIONS: [Activation; 4] =
+    [Activation::Identity, Activation::Gelu, Activation::GeluTanh, Activation::SwiGlu];
 
 /// The values that a matrix holds once it is packed.
 pub fn as_stored(weight: &Grid, precision: Precision) -> Grid {
@@ -35,12 +37,18 @@ pub struct Layer {
 
 impl Layer {
     pub fn random(bench: &mut Bench, precision: Precision) -> Self {
-        let (rows, inputs, outputs) = (bench.size(140), bench.size(200), bench.size(70));
+        let activation = ACTIVATIONS[bench.within(0..=3)];
+        Self::with(activation, bench, precision)
+    }
+
+    fn with(activation: Activation, bench: &mut Bench, precision: Precision) -> Self {
+        let (rows, inputs, columns) = (bench.size(140), bench.size(200), bench.size(70));
+        let outputs = if activation == Activation::SwiGlu { 2 * columns } else { columns };
         let weight = bench.uniform(outputs, inputs, (3.0 / inputs as f32).sqrt());
         Self {
             bias: bench.optional(1, outputs),
-            activation: if bench.random.bool() { Activation::Gelu } else { Activation::Identity },
-            residual: bench.optional(rows, outputs),
+            activation,
+            residual: bench.optional(rows, columns),
             ..Self::bare(bench.uniform(rows, inputs, 2.0), &weight, precision, bench)
         }
     }
@@ -89,7 +97,7 @@ pub async fn q8_linear_is_exact_on_whole_levels(bench: &mut Bench) {
 }
 
 pub async fn q8_linear_loses_half_a_level_at_most(bench: &mut Bench) {
-    let mut layer = Layer::random(bench, Precision::Q8);
+    let mut layer = Layer::with(ACTIVATIONS[bench.within(0..=2)], bench, Precision::Q8);
     // An outlier may coarsen its own block and no other.
     let outlier = bench.within(0..=layer.x.values.len() - 1);
     layer.x.values[outlier] *= 30.0;
@@ -99,7 +107,7 @@ pub async fn q8_linear_loses_half_a_level_at_most(bench: &mut Bench) {
         let end = |pick: fn(f32, f32) -> f32| block.iter().copied().fold(block[0], pick);
         block.fill((end(f32::max) - end(f32::min)) / TOP / 2.0);
     }
-    let slope = if layer.activation == Activation::Gelu { STEEPEST } else { 1.0 };
+    let slope = if layer.activation == Activation::Identity { 1.0 } else { STEEPEST };
     let slack = rounding.plain().matmul(layer.weight.plain().abs().transpose()) * slope;
     bench.assert_within(layer.apply(bench, 0, layer.x.rows()), layer.expected(), slack).await;
 }
@@ -112,13 +120,16 @@ pub async fn q8_linear_holds_the_largest_sums(bench: &mut Bench) {
     Layer::bare(x, &weight, Precision::Q8, bench).check(bench).await;
 }
 
-pub async fn gelu_at_every_size(bench: &mut Bench) {
-    let (rows, outputs) = (bench.size(9), bench.size(70));
+pub async fn activations_at_every_size(bench: &mut Bench) {
+    let (rows, outputs) = (bench.size(9), 2 * bench.size(35));
+    let activation = ACTIVATIONS[bench.within(1..=3)];
+    // A gate multiplies two such numbers.
+    let largest = if activation == Activation::SwiGlu { 18 } else { 37 };
     let x = Grid::from_fn(rows, 1, |_, _| match bench.within(0..=3) {
         0 => 0.0,
-        1 => 10f32.powi(bench.random.i32(-30..=37)),
+        1 => 10f32.powi(bench.random.i32(-30..=largest)),
         _ => 12.0 * bench.random.f32(),
     });
     let layer = Layer::bare(x, &bench.uniform(outputs, 1, 1.0), Precision::F32, bench);
-    Layer { activation: Activation::Gelu, ..layer }.check(bench).await;
+    Layer { activation, ..layer }.check(bench).await;
 }

@@ -1,15 +1,17 @@
-use sotto_kernels::{Precision, ops, reference};
+use sotto_kernels::{HeadShape, Norm, Precision, Rotary, ops, reference};
 
 use super::linear::as_stored;
 use super::{Bench, Grid};
 
 pub async fn embed(bench: &mut Bench) {
     let (entries, width, count) = (bench.size(70), bench.size(200), bench.size(20));
-    let (table, added) = (bench.uniform(entries, width, 1.0), bench.uniform(count, width, 1.0));
+    let (table, added) = (bench.uniform(entries, width, 1.0), bench.optional(count, width));
     let rows: Vec<_> = (0..count).map(|_| bench.random.u32(..entries as u32)).collect();
     for precision in [Precision::F32, Precision::Q8] {
-        let actual = ops::embed(&bench.matrix(&table, precision), &rows, added.on(&bench.device));
-        let expected = reference::embed(as_stored(&table, precision).plain(), &rows, added.plain());
+        let on_device = added.as_ref().map(|added| added.on(&bench.device));
+        let actual = ops::embed(&bench.matrix(&table, precision), &rows, on_device.as_ref());
+        let added = added.as_ref().map(Grid::plain);
+        let expected = reference::embed(as_stored(&table, precision).plain(), &rows, added);
         bench.assert_close(actual, expected).await;
     }
 }
@@ -23,7 +25,8 @@ pub async fn gather(bench: &mut Bench) {
     bench.assert_close(actual, reference::gather(x.plain(), &rows, group)).await;
 }
 
-pub async fn layer_norm(bench: &mut Bench) {
+pub async fn norm(bench: &mut Bench) {
+    let kind = [Norm::Layer, Norm::Rms][bench.within(0..=1)];
     let (rows, width) = (bench.size(12), bench.size(1300));
     let (weight, bias) = (bench.uniform(1, width, 2.0), bench.optional(1, width));
     // Rows of zeros, rows small enough for epsilon to matter, and large ones, all off centre.
@@ -33,8 +36,21 @@ pub async fn layer_norm(bench: &mut Bench) {
     });
     let (device, epsilon) = (&bench.device, [1e-5, 1e-6][width % 2]);
     let shift = bias.as_ref().map(|bias| bias.vector_on(device));
-    let actual = ops::layer_norm(&x.on(device), &weight.vector_on(device), shift.as_ref(), epsilon);
+    let actual = ops::norm(kind, &x.on(device), &weight.vector_on(device), shift.as_ref(), epsilon);
     let bias = bias.as_ref().map(Grid::plain_vector);
-    let expected = reference::layer_norm(x.plain(), weight.plain_vector(), bias, epsilon);
+    let expected = reference::norm(kind, x.plain(), weight.plain_vector(), bias, epsilon);
     bench.assert_close(actual, expected).await;
+}
+
+pub async fn rotate(bench: &mut Bench) {
+    let shape = HeadShape { heads: bench.size(2), group: bench.size(3), width: 1 + bench.size(80) };
+    let (rows, turned) = (bench.size(9), 2 * bench.size(shape.width / 2));
+    let qkv = bench.uniform(rows, shape.query_columns() + 2 * shape.columns(), 3.0);
+    let (angles, gains) = (bench.uniform(rows, turned, 1.0), bench.optional(2, shape.width));
+    let rotary = Rotary { shape, interleaved: bench.random.bool(), epsilon: 0.1 };
+    let device = &bench.device;
+    let on_device = gains.as_ref().map(|gains| gains.on(device));
+    let actual = ops::rotate(&qkv.on(device), rotary, &angles.on(device), on_device.as_ref());
+    let gains = gains.as_ref().map(Grid::plain);
+    bench.assert_close(actual, reference::rotate(qkv.plain(), rotary, angles.plain(), gains)).await;
 }

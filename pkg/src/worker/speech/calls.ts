@@ -1,18 +1,18 @@
 /** The worker's side of `transcribe` and `listen`. */
 
-import { SottoError } from "../errors.js";
-import type { DecodeWhole, Pcm } from "../media/types.js";
-import type { Calls, Recorded } from "../protocol.js";
-import type { Call } from "./call.js";
-import { readBody, refused, request } from "./download.js";
-import type { Engine } from "./engine.js";
+import { SottoError } from "../../errors.js";
+import type { DecodeWhole, Pcm } from "../../media/types.js";
+import type { Calls, Recorded } from "../../protocol.js";
+import type { Call } from "../call.js";
+import { readBody, refused, request } from "../download.js";
+import type { SpeechEngine } from "./engine.js";
 import { Session } from "./session.js";
 
 /** The page hears of its backlog each time that this much audio has been taken. */
 const TAKEN_SECONDS = 0.5;
 
 export async function transcribe(
-  engine: Engine,
+  engine: SpeechEngine,
   { settings, audio }: Calls["transcribe"]["request"],
   call: Call<"transcribe">,
 ): Promise<void> {
@@ -29,7 +29,7 @@ export async function transcribe(
 }
 
 export async function listen(
-  engine: Engine,
+  engine: SpeechEngine,
   { settings }: Calls["listen"]["request"],
   call: Call<"listen">,
 ): Promise<void> {
@@ -57,7 +57,7 @@ export async function listen(
 
 async function open(
   audio: Recorded,
-  { media }: Engine,
+  { media }: SpeechEngine,
   call: Call<"transcribe">,
 ): Promise<{ duration: number | undefined; pieces: AsyncIterable<Pcm> | Pcm[] }> {
   if ("pcm" in audio) {

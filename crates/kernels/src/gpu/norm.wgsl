@@ -3,6 +3,7 @@
 struct Arguments {
     rows: u32,
     width: u32,
+    is_centred: u32,
     has_bias: u32,
     epsilon: f32,
 }
@@ -22,7 +23,7 @@ fn main(at: Invocation, @builtin(local_invocation_index) lane: u32) {
     for (var i = lane; i < args.width; i += WORKGROUP) {
         sum += x[start + i];
     }
-    let mean = group_sum(lane, sum) / f32(args.width);
+    let mean = select(0.0, group_sum(lane, sum) / f32(args.width), args.is_centred != 0u);
     var squares = 0.0;
     for (var i = lane; i < args.width; i += WORKGROUP) {
         squares += (x[start + i] - mean) * (x[start + i] - mean);

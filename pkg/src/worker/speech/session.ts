@@ -1,12 +1,12 @@
 /** Drives one Rust job: audio goes in while the model works on what came before. */
 
-import type { Job } from "../../wasm/cpu/cpu.js";
-import { Deferred } from "../deferred.js";
-import type { Pcm } from "../media/types.js";
-import type { SpeechEvent, SpeechReply, SpeechSettings } from "../protocol.js";
-import type { Engine } from "./engine.js";
-import type { Lane } from "./scheduler.js";
-import type { Timing } from "./tally.js";
+import type { Job } from "../../../wasm/cpu/cpu.js";
+import { Deferred } from "../../deferred.js";
+import type { Pcm } from "../../media/types.js";
+import type { SpeechEvent, SpeechReply, SpeechSettings } from "../../protocol.js";
+import type { Lane } from "../scheduler.js";
+import type { Timing } from "../tally.js";
+import type { SpeechEngine } from "./engine.js";
 
 /** While the model is busy, no more audio than this is taken in. */
 const HELD_SECONDS = 40;
@@ -18,7 +18,7 @@ interface Caller {
 }
 
 export class Session {
-  readonly #engine: Engine;
+  readonly #engine: SpeechEngine;
   readonly #lane: Lane;
   readonly #caller: Caller;
   readonly #job: Job;
@@ -29,7 +29,7 @@ export class Session {
   #isClosed = false;
   #failure: { error: unknown } | undefined;
 
-  constructor(engine: Engine, lane: Lane, settings: SpeechSettings, caller: Caller) {
+  constructor(engine: SpeechEngine, lane: Lane, settings: SpeechSettings, caller: Caller) {
     this.#engine = engine;
     this.#lane = lane;
     this.#caller = caller;

@@ -3,17 +3,15 @@ use std::rc::Rc;
 use burn::tensor::Device;
 use js_sys::Function;
 use serde_wasm_bindgen::from_value;
-use sotto_formats::Checkpoint;
-use sotto_kernels::Precision;
 use sotto_whisper::{Files, Live, LoadError, Recogniser, Recording, StreamOptions, Tape, Whisper};
 use wasm_bindgen::prelude::*;
 use web_sys::File;
 
-use crate::blob::BlobFile;
 use crate::device;
 use crate::errors::Coded;
 use crate::host::{Host, Turns};
 use crate::job::Job;
+use crate::loading::{precision, reporter, safetensors};
 
 #[wasm_bindgen]
 pub struct SpeechModel {
@@ -29,7 +27,7 @@ impl SpeechModel {
         Ok(Whisper::check_config(config)?)
     }
 
-    /// Loads a checkpoint and warms it up. `on_progress` takes a phase, how far it is and its size.
+    /// Loads a checkpoint and warms it up.
     pub async fn load(
         config: String,
         generation_config: Option<String>,
@@ -39,23 +37,13 @@ impl SpeechModel {
         on_progress: Function,
         host: Host,
     ) -> Result<SpeechModel, Coded> {
-        let report = |phase: &str, loaded: u64, total: u64| {
-            let [loaded, total] = [loaded, total].map(|count| JsValue::from(count as f64));
-            drop(on_progress.call3(&JsValue::NULL, &phase.into(), &loaded, &total));
-        };
-        let mut weights = Checkpoint::default();
-        for shard in shards {
-            let name = shard.name();
-            weights
-                .add_shard(&name, Box::new(BlobFile::new(shard.into())))
-                .map_err(LoadError::from)?;
-        }
+        let report = reporter(&on_progress);
+        let weights = safetensors(shards).map_err(LoadError::from)?;
         let values = weights.values();
         let files = Files { config, generation_config, tokenizer, weights };
-        let precision = if quantise { Precision::Q8 } else { Precision::F32 };
         let device = device::open().await?;
         let progress = |read, total| report("prepare", read, total);
-        let mut whisper = Whisper::load(files, &device, precision, &progress)?;
+        let mut whisper = Whisper::load(files, &device, precision(quantise), &progress)?;
         // A checkpoint may hold tensors that are never read.
         progress(values, values);
 

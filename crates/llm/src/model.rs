@@ -1,0 +1,71 @@
+//! A loaded network and its key-value cache.
+
+use std::cell::{Cell, RefCell};
+
+use burn::tensor::Device;
+use sotto_formats::Checkpoint;
+use sotto_kernels::{Precision, ops};
+use sotto_nn::{Feed, Halt, Host, PagePool, Pass, Sequence, Weights, download_logits};
+
+use crate::network::Network;
+use crate::{Config, LoadError};
+
+pub struct Model {
+    network: Network,
+    cache: RefCell<PagePool>,
+    /// Forward passes, and the sequences in them.
+    passes: Cell<(u64, u64)>,
+}
+
+impl Model {
+    /// `progress` is told how many weights have been read, and of how many.
+    pub fn load(
+        config: &Config,
+        weights: Checkpoint,
+        device: &Device,
+        precision: Precision,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<Self, LoadError> {
+        let network =
+            Weights::load(weights, device, precision, progress, |all| Network::load(all, config))?;
+        let cache = PagePool::new(config.layers, config.heads(), Precision::F32, 1, device);
+        Ok(Self { network, cache: RefCell::new(cache), passes: Cell::default() })
+    }
+
+    /// An empty cache.
+    pub fn sequence(&self) -> Sequence {
+        self.cache.borrow().sequence()
+    }
+
+    /// The positions that all sequences together take up.
+    pub fn positions_held(&self) -> usize {
+        self.cache.borrow().positions_held()
+    }
+
+    /// The forward passes since the last call, and the sequences in them.
+    pub fn take_pass_counts(&self) -> (u64, u64) {
+        self.passes.take()
+    }
+
+    /// The wanted logits of each feed, row after row. If this halts, what the feeds added to their
+    /// caches is incomplete.
+    pub async fn logits(
+        &self,
+        feeds: &mut [Feed<'_, Sequence>],
+        host: &impl Host,
+    ) -> Result<Vec<f32>, Halt> {
+        self.passes.update(|(passes, total)| (passes + 1, total + feeds.len() as u64));
+        let wanted = Feed::wanted_rows(feeds);
+        let (pass, tokens, positions) = Pass::over(feeds, &mut self.cache.borrow_mut());
+        let (mut x, angles) = self.network.embed(&tokens, &positions);
+        for (index, layer) in self.network.layers.iter().enumerate() {
+            host.turn().await?;
+            x = layer.forward(&x, &angles, &pass, &mut self.cache.borrow_mut().layers[index]);
+        }
+        if wanted.is_empty() {
+            // A GPU is waited for, or a whole prompt would be queued before an abort was seen.
+            return download_logits(ops::gather(&x, &[Some(0)], 1)).await.map(|_| Vec::new());
+        }
+        download_logits(self.network.logits(&ops::gather(&x, &wanted, 1))).await
+    }
+}

@@ -1,0 +1,82 @@
+//! Agreement with transformers in PyTorch.
+
+use std::collections::BTreeMap;
+
+use pollster::block_on;
+use serde::Deserialize;
+use sotto_kernels::Precision;
+use sotto_llm::{Chat, Wishes};
+use sotto_nn::{Feed, Uninterrupted, select};
+use sotto_text::Token;
+
+use crate::fixtures::{Sampled, downloaded, fixture};
+use crate::{RANDOM, load};
+
+/// The largest absolute errors allowed in a logit.
+const F32: f32 = 5e-4;
+const Q8: f32 = 1.5;
+
+/// The logits that follow each of `tokens`.
+#[derive(Deserialize)]
+struct Network {
+    tokens: Vec<Token>,
+    logits: Sampled,
+}
+
+#[derive(Deserialize)]
+struct RandomModel {
+    network: Network,
+}
+
+#[derive(Deserialize)]
+struct RealModel {
+    network: Network,
+    prose: Vec<Token>,
+    perplexity: f32,
+}
+
+fn logits_in_passes_of(count: usize, chat: &Chat, tokens: &[Token]) -> Vec<f32> {
+    let (cache, mut logits) = (&mut chat.model.sequence(), Vec::new());
+    for (pass, tokens) in tokens.chunks(count).enumerate() {
+        let feed = Feed { cache, kept: pass * count, tokens: tokens.to_vec(), wanted: tokens.len() };
+        logits.extend(block_on(chat.model.logits(&mut [feed], &Uninterrupted)).unwrap());
+    }
+    logits
+}
+
+fn check(name: &str, chat: &Chat, expected: &Network, tolerance: f32) {
+    let logits = logits_in_passes_of(expected.tokens.len(), chat, &expected.tokens);
+    expected.logits.assert_close(name, &logits, tolerance);
+    assert!(logits == logits_in_passes_of(1, chat, &expected.tokens), "{name}: the cache matters");
+}
+
+#[test]
+fn every_architecture_in_both_formats() {
+    for (name, RandomModel { network }) in fixture::<BTreeMap<String, _>>("random-llm") {
+        for (file, precision, tolerance) in [
+            ("", Precision::F32, F32),
+            ("", Precision::Q8, Q8),
+            ("f32.gguf", Precision::F32, F32),
+            ("q8_0.gguf", Precision::Q8, Q8),
+        ] {
+            let chat = load(&RANDOM.join(&name).join(file), precision, Wishes::default());
+            check(&format!("{name}/{file} at {precision:?}"), &chat, &network, tolerance);
+        }
+    }
+}
+
+#[test]
+fn smollm2_and_its_perplexity() {
+    let RealModel { network, prose, perplexity } = fixture("smollm2");
+    let folder = downloaded("HuggingFaceTB/SmolLM2-135M-Instruct");
+    let chat = load(&folder, Precision::F32, Wishes::default());
+    check("SmolLM2 at f32", &chat, &network, F32);
+
+    let chat = load(&folder, Precision::Q8, Wishes::default());
+    let logits = logits_in_passes_of(128, &chat, &prose);
+    let rows = logits.chunks(logits.len() / prose.len()).zip(&prose[1..]);
+    let loss: f32 = rows.map(|(row, &next)| select::log_sum_exp(row) - row[next as usize]).sum();
+    let ours = (loss / (prose.len() - 1) as f32).exp();
+    println!("perplexity: {ours} at q8, and {perplexity} in PyTorch");
+    assert!((ours / perplexity - 1.0).abs() <= 0.02);
+}

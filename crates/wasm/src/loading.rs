@@ -1,0 +1,29 @@
+//! What loading any kind of model needs from the browser.
+
+use js_sys::Function;
+use sotto_formats::{Checkpoint, FormatError};
+use sotto_kernels::Precision;
+use wasm_bindgen::JsValue;
+use web_sys::File;
+
+use crate::blob::BlobFile;
+
+/// Calls `on_progress` with a phase, how far it is and its size.
+pub fn reporter(on_progress: &Function) -> impl Fn(&str, u64, u64) {
+    |phase, loaded, total| {
+        let [loaded, total] = [loaded, total].map(|count| JsValue::from(count as f64));
+        drop(on_progress.call3(&JsValue::NULL, &phase.into(), &loaded, &total));
+    }
+}
+
+pub fn safetensors(shards: Vec<File>) -> Result<Checkpoint, FormatError> {
+    let mut weights = Checkpoint::default();
+    for shard in shards {
+        weights.add_shard(&shard.name(), Box::new(BlobFile::new(shard.into())))?;
+    }
+    Ok(weights)
+}
+
+pub fn precision(quantise: bool) -> Precision {
+    if quantise { Precision::Q8 } else { Precision::F32 }
+}

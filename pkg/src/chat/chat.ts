@@ -1,0 +1,31 @@
+import { load } from "../load.js";
+import type { LoadOptions, ModelSource } from "../model.js";
+import * as is from "../options.js";
+import { generate } from "./generate.js";
+import { readInput } from "./input.js";
+import type { Chat, ChatOptions } from "./types.js";
+
+const DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+const OPTIONS: is.Checks<Omit<ChatOptions, keyof LoadOptions>> = {
+  contextLength: is.number(2, 2 ** 24, true),
+  cacheBytes: is.number(0, Infinity),
+};
+
+/** Loads a language model in a worker of its own, and resolves once it is warm. */
+export async function loadChat(source?: ModelSource, options?: ChatOptions): Promise<Chat> {
+  const wishes = is.readOptions(options, OPTIONS);
+  const { model, bridge, loaded } = await load(
+    source ?? DEFAULT_MODEL,
+    options,
+    (bridge, request, onReply) =>
+      bridge.ask<"loadChat">({ type: "loadChat", ...request, wishes }, onReply),
+  );
+  return {
+    ...model,
+    contextLength: loaded.contextLength,
+    generate: (input, options) => generate(bridge, input, options),
+    countTokens: async (input) =>
+      (await bridge.ask<"countTokens">({ type: "countTokens", input: readInput(input) })).count,
+  };
+}

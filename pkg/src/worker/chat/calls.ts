@@ -1,0 +1,51 @@
+/** The worker's side of `generate`. */
+
+import type { Reply } from "../../chat/types.js";
+import type { Calls } from "../../protocol.js";
+import type { Call } from "../call.js";
+import type { ChatEngine } from "./engine.js";
+
+export async function generate(
+  { model, prompts, grammars, scheduler, tally }: ChatEngine,
+  { input, settings, schema }: Calls["generate"]["request"],
+  call: Call<"generate">,
+): Promise<void> {
+  const prompt = prompts.encode(input);
+  model.admit(prompt);
+  const usage = { promptTokens: prompt.length, cachedTokens: 0, completionTokens: 0 };
+  const timings = { prefillMs: 0, decodeMs: 0 };
+  const tell = (text: string): void => call.reply({ type: "part", text, usage, timings });
+  tell("");
+  const guard = schema === undefined ? undefined : await grammars.constrain(schema);
+
+  const [timing, queued] = [tally.begin(), performance.now()];
+  let finishReason = "cancelled";
+  async function step(): Promise<void> {
+    await scheduler.yield();
+    const start = performance.now();
+    timing.queueMs = start - queued;
+    if (call.cancelled.aborted) return;
+    const listener = {
+      cached(tokens: number): void {
+        usage.cachedTokens = tokens;
+      },
+      read(): void {
+        timings.prefillMs = performance.now() - start;
+      },
+      said(text: string, tokens: number): void {
+        usage.completionTokens += tokens;
+        timings.decodeMs = performance.now() - start - timings.prefillMs;
+        tell(text);
+      },
+    };
+    finishReason = await model.generate(prompt, settings, guard, listener, {
+      turn: () => scheduler.turn("live"),
+      get cancelled() {
+        return call.cancelled.aborted;
+      },
+    });
+    timing.computeMs = performance.now() - start;
+  }
+  await scheduler.run("live", step).finally(() => guard?.close());
+  call.reply({ type: "done", finishReason: finishReason as Reply["finishReason"] });
+}

@@ -1,0 +1,52 @@
+/** Loads a language model. */
+
+import type { ChatModel, ChatPackage, ChatPlanner } from "../../../wasm/cpu/cpu.js";
+import type { LoadProgress } from "../../model.js";
+import type { Calls } from "../../protocol.js";
+import { readCheckpoint, readConfig } from "../checkpoint.js";
+import { type Engine, load, type Report, UNINTERRUPTED } from "../engine.js";
+import { Folder } from "../folder.js";
+import { readGguf } from "./gguf.js";
+import { Grammars } from "./grammars.js";
+import { Prompts } from "./prompts.js";
+
+const OPTIONAL = ["generation_config.json", "tokenizer_config.json", "chat_template.jinja"];
+
+export interface ChatEngine extends Engine<ChatModel> {
+  prompts: Prompts;
+  grammars: Grammars;
+}
+
+/** Opens files that have been downloaded. */
+type Opener = (planner: ChatPlanner) => ChatPackage;
+
+export async function loadChat(
+  request: Calls["loadChat"]["request"],
+  onProgress: (progress: LoadProgress) => void,
+): Promise<ChatEngine> {
+  const { assets, location, dtype, wishes } = request;
+  let open: Opener | undefined;
+  const engine = await load(request, onProgress, async ({ instantiate, report }) => {
+    const { ChatModel, ChatPlanner } = await instantiate();
+    const planner = new ChatPlanner(dtype === "q8", wishes);
+    open ??= await download(new Folder(location), planner, report);
+    const model = await ChatModel.load(open(planner), report, UNINTERRUPTED);
+    open = undefined;
+    return model;
+  });
+  const prompts = await Prompts.load(engine.model, assets);
+  return { ...engine, prompts, grammars: new Grammars(engine.model, assets) };
+}
+
+async function download(folder: Folder, planner: ChatPlanner, report: Report): Promise<Opener> {
+  const single = await folder.findSingle();
+  if (single) {
+    const file = await readGguf(single, planner, report);
+    return (planner) => planner.openGguf(file);
+  }
+  const config = await readConfig(folder);
+  planner.checkConfig(config);
+  const { optional, tokenizer, shards } = await readCheckpoint(folder, OPTIONAL, report);
+  const [generation, settings, template] = optional;
+  return (planner) => planner.openHub(config, generation, tokenizer, settings, template, shards);
+}

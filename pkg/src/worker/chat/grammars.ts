@@ -1,0 +1,66 @@
+/** JSON schemas as constraints. Their module is fetched when the first one is used. */
+
+import type { ChatModel } from "../../../wasm/cpu/cpu.js";
+import type { Constraint, Vocabulary } from "../../../wasm/grammar/grammar.js";
+import type { Assets } from "../../protocol.js";
+import { instantiate } from "../modules.js";
+
+export class Grammars {
+  readonly #model: ChatModel;
+  readonly #assets: Assets;
+  #vocabulary: Promise<Vocabulary> | undefined;
+
+  constructor(model: ChatModel, assets: Assets) {
+    this.#model = model;
+    this.#assets = assets;
+  }
+
+  async constrain(schema: string): Promise<Guard> {
+    this.#vocabulary ??= this.#load().catch((error: unknown) => {
+      this.#vocabulary = undefined;
+      throw error;
+    });
+    return new Guard((await this.#vocabulary).constrain(schema));
+  }
+
+  async #load(): Promise<Vocabulary> {
+    const { Vocabulary } = await instantiate(this.#assets, "grammar");
+    const spellings = this.#model.spellings();
+    const { bytes, lengths, ends } = spellings;
+    spellings.free();
+    return new Vocabulary(bytes, lengths, ends);
+  }
+}
+
+/** A constraint that the model's module can call: a failure ends the reply, and is thrown later. */
+export class Guard {
+  readonly #constraint: Constraint;
+  #failure: { error: unknown } | undefined;
+
+  constructor(constraint: Constraint) {
+    this.#constraint = constraint;
+  }
+
+  allowed(): Uint32Array | undefined {
+    return this.#attempt(() => this.#constraint.allowed());
+  }
+
+  accept(token: number): void {
+    this.#attempt(() => this.#constraint.accept(token));
+  }
+
+  /** Frees the constraint, and throws if it failed. */
+  close(): void {
+    this.#constraint.free();
+    if (this.#failure) throw this.#failure.error;
+  }
+
+  #attempt<Result>(call: () => Result): Result | undefined {
+    try {
+      return this.#failure ? undefined : call();
+    } catch (error) {
+      this.#failure = { error };
+      return undefined;
+    }
+  }
+}

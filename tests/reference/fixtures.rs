@@ -1,0 +1,71 @@
+//! Reads the fixtures, and finds the checkpoints that they were made from. Crates' tests include it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use sotto_formats::Checkpoint;
+
+/// Some of a tensor's values.
+#[derive(Deserialize)]
+pub struct Sampled {
+    length: usize,
+    indices: Vec<usize>,
+    values: Vec<f32>,
+}
+
+impl Sampled {
+    pub fn assert_close(&self, what: &str, actual: &[f32], tolerance: f32) {
+        assert_eq!(actual.len(), self.length, "{what}");
+        let errors = self.indices.iter().zip(&self.values).map(|(&i, v)| (actual[i] - v).abs());
+        let largest = errors.max_by(f32::total_cmp).unwrap();
+        println!("{what}: off by {largest:.1e} at most");
+        assert!(largest <= tolerance, "{what}: off by {largest}, which is over {tolerance}");
+    }
+}
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+pub fn run(command: &mut Command) -> Vec<u8> {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+pub fn fixture<T: DeserializeOwned>(name: &str) -> T {
+    let json = fs::read(repository(&format!("tests/reference/fixtures/{name}.json"))).unwrap();
+    serde_json::from_slice(&json).unwrap()
+}
+
+/// The folder of a model from the hub.
+pub fn downloaded(id: &str) -> PathBuf {
+    let models = std::env::var_os("SOTTO_MODELS").expect("`npm test -- native` sets SOTTO_MODELS");
+    Path::new(&models).join(id)
+}
+
+/// Runs a script of `tests/support`, and returns the folder with a folder for each checkpoint.
+pub fn write_random_models(script: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(script);
+    if folder.exists() {
+        fs::remove_dir_all(&folder).unwrap();
+    }
+    let script = repository(&format!("tests/support/{script}.mjs")).canonicalize().unwrap();
+    run(Command::new("node").arg(script).arg(&folder));
+    folder
+}
+
+pub fn safetensors_in(folder: &Path) -> Checkpoint {
+    let mut weights = Checkpoint::default();
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.extension().is_some_and(|extension| extension == "safetensors") {
+            weights
+                .add_shard(&path.to_string_lossy(), Box::new(File::open(&path).unwrap()))
+                .unwrap();
+        }
+    }
+    weights
+}
