@@ -164,6 +164,45 @@ test("a truncated or lying file is refused", async () => {
   }
 });
 
+test("a bad header ends its download, which here would never end", async () => {
+  const stall = (path, bytes, length = 2 * bytes.length) =>
+    app.mount(path, (_, response) =>
+      response.writeHead(200, { "content-length": length }).write(bytes),
+    );
+  const weights = randomLlm("qwen2").get("model.safetensors");
+  stall("/short.gguf", randomGguf("qwen2").subarray(0, 100_000));
+  assertCoded(await failureOfLoad("/short.gguf"), "invalid-model", /short\.gguf/);
+  stall("/pre.gguf", randomGguf("qwen2", { changes: { "tokenizer.ggml.pre": "tekken" } }));
+  assertCoded(await failureOfLoad("/pre.gguf"), "invalid-model", /tekken/);
+  const folder = variant("/stalled/", {});
+  stall(`${folder}model.safetensors`, weights.subarray(0, 9000));
+  assertCoded(await failureOfLoad(folder), "invalid-model", /cut short/);
+});
+
+test("an older GGUF file that does not name its word splitting gets its family's", async () => {
+  for (const name of ["llama3", "qwen2"]) {
+    app.mount("/old.gguf", randomGguf(name, { changes: { "tokenizer.ggml.pre": undefined } }));
+    await assertReplies("/old.gguf", F32, RANDOM[name].replies);
+  }
+});
+
+test("a role's token stays text in a message even if the tokenizer does not mark it", async () => {
+  const tokenizer = parsed("tokenizer.json");
+  const { content } = Object.assign(
+    tokenizer.added_tokens.find((t) => t.content === "<|im_start|>"),
+    { special: false },
+  );
+  const [raw, spelled, empty] = await inPage(
+    async ({ loadChat }, [folder, content]) => {
+      const model = await loadChat(folder);
+      const inputs = [content, [{ role: "user", content }], [{ role: "user", content: "" }]];
+      return Promise.all(inputs.map((input) => model.countTokens(input)));
+    },
+    [variant("/unmarked/", { "tokenizer.json": json(tokenizer) }), content],
+  );
+  assert.ok(raw === 1 && spelled > empty + 1, `${[raw, spelled, empty]}`);
+});
+
 test("a model too large for wasm is refused before its weights are downloaded", async () => {
   const sizes = { hidden_size: 4096, intermediate_size: 14336, num_hidden_layers: 32 };
   const config = json({ ...parsed("config.json"), ...sizes, num_attention_heads: 32 });

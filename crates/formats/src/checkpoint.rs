@@ -39,7 +39,7 @@ impl Checkpoint {
         file: &str,
         mut source: Box<dyn Source>,
     ) -> Result<(), FormatError> {
-        let Header { data_start, tensors } = Header::read(file, &mut *source)?;
+        let Header { data_start, tensors, .. } = Header::read(file, &mut *source)?;
         let shard = self.shards.len();
         self.shards.push(source);
         for (name, tensor) in tensors {

@@ -16,8 +16,6 @@ pub enum FormatError {
     Version { file: String, version: u32 },
     #[error("{file} is one of {parts} parts of a split GGUF, which must be merged into one file")]
     Split { file: String, parts: u64 },
-    #[error("{0} is 4 GiB or more, and must be saved in smaller shards or as f16")]
-    TooLarge(String),
     #[error("the header of {file} is damaged: {source}")]
     Header { file: String, source: serde_json::Error },
     #[error("the header of {file} is damaged: {cause}")]

@@ -13,4 +13,5 @@ pub use checkpoint::{Checkpoint, Source};
 pub use error::FormatError;
 pub use gguf::{FromValue, Gguf, GgufTensor, Strings};
 pub use q8::{BLOCK, Q8Block};
+pub use safetensors::check_safetensors;
 pub use tensor_type::TensorType;

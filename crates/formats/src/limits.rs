@@ -18,7 +18,6 @@ pub const MAX_ARRAY_ITEMS: u64 = 1 << 20;
 /// The longest strings are chat templates, of some tens of kilobytes.
 pub const MAX_STRING_BYTES: u64 = 1 << 20;
 
-pub const MAX_SAFETENSORS_BYTES: u64 = u32::MAX as u64;
 pub const MAX_SAFETENSORS_DIMENSIONS: usize = 8;
 
 /// A header is read in steps of this size, since each read of a browser's Blob is costly.

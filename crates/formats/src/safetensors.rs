@@ -13,13 +13,15 @@ use serde::{Deserialize, Deserializer};
 
 use crate::error::holds;
 use crate::limits::{
-    self, HEADER_BUFFER_BYTES, MAX_HEADER_BYTES, MAX_NAME_BYTES, MAX_SAFETENSORS_BYTES,
-    MAX_SAFETENSORS_DIMENSIONS, MAX_TENSOR_VALUES, MAX_TENSORS,
+    self, HEADER_BUFFER_BYTES, MAX_HEADER_BYTES, MAX_NAME_BYTES, MAX_SAFETENSORS_DIMENSIONS,
+    MAX_TENSOR_VALUES, MAX_TENSORS,
 };
 use crate::{FormatError, Source, TensorType};
 
 pub struct Header {
     pub data_start: u64,
+    /// The bytes that the whole file has.
+    length: u64,
     pub tensors: HashMap<String, Tensor>,
 }
 
@@ -32,12 +34,29 @@ pub struct Tensor {
     pub data_offsets: (u64, u64),
 }
 
+/// Checks the `start` of a file that is still downloading, against its whole `length` where that is
+/// known. Returns false if the header goes on after it.
+pub fn check_safetensors(
+    file: &str,
+    start: &mut dyn Source,
+    length: Option<u64>,
+) -> Result<bool, FormatError> {
+    let found = start.seek(SeekFrom::End(0))?;
+    let (expected, is_read) = match Header::parse(file, start, found) {
+        Err(FormatError::Truncated { expected, .. }) => (expected, false),
+        header => (header?.length, true),
+    };
+    holds(file, length.unwrap_or(u64::MAX), expected).map(|()| is_read)
+}
+
 impl Header {
     pub fn read(file: &str, source: &mut dyn Source) -> Result<Self, FormatError> {
         let found = source.seek(SeekFrom::End(0))?;
-        if found > MAX_SAFETENSORS_BYTES {
-            return Err(FormatError::TooLarge(file.into()));
-        }
+        let header = Self::parse(file, source, found)?;
+        holds(file, found, header.length).map(|()| header)
+    }
+
+    fn parse(file: &str, source: &mut dyn Source, found: u64) -> Result<Self, FormatError> {
         holds(file, found, 8)?;
         let mut length = [0; 8];
         source.rewind()?;
@@ -59,8 +78,7 @@ impl Header {
         })?;
         let data_bytes = data_bytes(&tensors)
             .map_err(|cause| FormatError::Damaged { file: file.into(), cause })?;
-        holds(file, found, data_start + data_bytes)?;
-        Ok(Self { data_start, tensors })
+        Ok(Self { data_start, length: data_start + data_bytes, tensors })
     }
 }
 

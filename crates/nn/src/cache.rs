@@ -94,6 +94,13 @@ impl Sequence {
         self.length
     }
 
+    /// What [`PagePool::positions_held`] would grow by if this were extended by `count`.
+    pub fn room_for(&self, count: usize) -> usize {
+        let last = self.pages.get(self.length / PAGE);
+        let is_copied = last.is_some_and(|&page| self.holders.borrow()[page as usize] > 1);
+        PAGE * ((self.length + count).div_ceil(PAGE) - self.pages.len() + usize::from(is_copied))
+    }
+
     /// Forgets the positions from `length` on.
     pub fn truncate(&mut self, length: usize) {
         self.length = self.length.min(length);

@@ -34,6 +34,11 @@ pub struct GgufVocabulary<'a> {
 }
 
 impl Tokenizer {
+    /// Fails if a tokenizer with this `model` and `pre` is not supported.
+    pub fn check_gguf(model: &str, pre: Option<&str>) -> Result<(), TokenizerError> {
+        family(&GgufVocabulary { model, pre, ..GgufVocabulary::default() }).map(drop)
+    }
+
     pub fn from_gguf(file: GgufVocabulary) -> Result<Self, TokenizerError> {
         let (alphabet, mut pipeline, mut options) = family(&file)?;
         file.check_counts()?;

@@ -40,11 +40,17 @@ impl Tokenizer {
         vocabulary: Vocabulary,
         bpe: Bpe,
         pipeline: Pipeline,
-        tokens: Vec<AddedToken>,
+        mut tokens: Vec<AddedToken>,
     ) -> Result<Self, TokenizerError> {
         let mut around = pipeline.before.iter().chain(&pipeline.after);
         if let Some(&id) = around.find(|&&id| vocabulary.get(id).is_none()) {
             return Err(TokenizerError::Id(id));
+        }
+        // Some checkpoints leave the tokens of their roles unmarked.
+        for token in &mut tokens {
+            let is_between =
+                |[a, b]: [&str; 2]| token.content.starts_with(a) && token.content.ends_with(b);
+            token.special |= [["<|", "|>"], ["<｜", "｜>"]].into_iter().any(is_between);
         }
         let added = tokens.iter().map(|token| (token.content.clone(), token.id)).collect();
         let controls = tokens.iter().filter(|token| token.special && !token.content.is_empty());

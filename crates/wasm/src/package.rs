@@ -38,8 +38,9 @@ impl ChatPlanner {
 
     /// Refuses a model by the start of its GGUF file. Returns false if more of it is needed.
     #[wasm_bindgen(js_name = checkGguf)]
-    pub fn check_gguf(&self, start: File) -> Result<bool, Coded> {
-        match Gguf::read(&start.name(), &mut BlobFile::new(start.into()), None) {
+    pub fn check_gguf(&self, start: File, length: Option<f64>) -> Result<bool, Coded> {
+        match Gguf::read(&start.name(), &mut BlobFile::new(start.into()), length.map(|n| n as u64))
+        {
             Err(FormatError::Incomplete(_)) => Ok(false),
             header => {
                 self.plan(&Config::from_gguf(&header.map_err(LoadError::from)?)?).map(|_| true)

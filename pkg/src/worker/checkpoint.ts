@@ -3,6 +3,7 @@
 import { SottoError } from "../errors.js";
 import type { Report } from "./engine.js";
 import type { Entry, Folder } from "./folder.js";
+import { checked, type HeaderCheck } from "./header.js";
 
 const WEIGHTS = "model.safetensors";
 const INDEX = "model.safetensors.index.json";
@@ -29,6 +30,7 @@ export async function readConfig(folder: Folder): Promise<string> {
 export async function readCheckpoint(
   folder: Folder,
   optionalNames: string[],
+  checkShard: HeaderCheck,
   onProgress: Report,
 ): Promise<Checkpoint> {
   const files: { size: number; loaded: number }[] = [];
@@ -56,7 +58,9 @@ export async function readCheckpoint(
       optionalNames.map((name) => folder.find(name).then((entry) => entry && begin(entry))),
     ),
     folder.require("tokenizer.json").then(begin),
-    findShards(folder).then((shards) => Promise.all(shards.map((shard) => shard.then(begin)))),
+    findShards(folder).then((shards) =>
+      Promise.all(shards.map((shard) => shard.then((entry) => begin(checked(entry, checkShard))))),
+    ),
   ]);
   isListed = true;
   report();

@@ -9,6 +9,7 @@ export interface Entry {
   name: string;
   /** As far as it is known: a server may not say, or may give the compressed size. */
   size: number;
+  isExact: boolean;
   /** `onPiece` sees what is downloaded as it comes, and ends the download by throwing. */
   read(onPiece?: (piece: Uint8Array<ArrayBuffer>) => void): Promise<File>;
 }
@@ -16,6 +17,7 @@ export interface Entry {
 const picked = (file: Blob, name: string): Entry => ({
   name,
   size: file.size,
+  isExact: true,
   read: async () => new File([file], name),
 });
 
@@ -83,6 +85,11 @@ async function open(url: URL, name: string, headers: HeadersInit): Promise<Entry
   return {
     name,
     size: Number(response.headers.get("content-length")),
+    // Another origin's encoding is hidden.
+    isExact:
+      response.type === "basic" &&
+      response.headers.has("content-length") &&
+      !response.headers.has("content-encoding"),
     read: async (onPiece) => new File([await readBody(url, response, onPiece)], name),
   };
 }

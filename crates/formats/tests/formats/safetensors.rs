@@ -1,4 +1,4 @@
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::io::Cursor;
 
 use safetensors::{Dtype, tensor::TensorView};
 use sotto_formats::{Checkpoint, FormatError};
@@ -60,20 +60,18 @@ fn a_file_cut_anywhere_is_refused() {
 }
 
 #[test]
-fn a_file_too_large_for_wasm_is_refused_unread() {
-    struct Huge;
-    impl Read for Huge {
-        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-            Err(io::ErrorKind::Other.into())
-        }
+fn the_start_of_a_file_of_5_gb_is_checked_against_its_length() {
+    let header = format!("{{{}}}", entry("a", &[1_250_000_000], 0, 5_000_000_000));
+    let start = [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat();
+    let check = |bytes: usize, length| {
+        sotto_formats::check_safetensors("shard", &mut Cursor::new(&start[..bytes]), length)
+    };
+    let whole = 5_000_000_000 + start.len() as u64;
+    for length in [None, Some(whole)] {
+        assert!((0..start.len()).all(|bytes| !check(bytes, length).unwrap()));
+        assert!(check(start.len(), length).unwrap());
     }
-    impl Seek for Huge {
-        fn seek(&mut self, _: SeekFrom) -> io::Result<u64> {
-            Ok(1 << 32)
-        }
-    }
-    let refusal = Checkpoint::default().add_shard("shard", Box::new(Huge));
-    assert!(matches!(refusal, Err(FormatError::TooLarge(_))));
+    assert!(matches!(check(start.len(), Some(whole - 1)), Err(FormatError::Truncated { .. })));
 }
 
 #[test]

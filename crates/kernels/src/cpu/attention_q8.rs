@@ -12,7 +12,8 @@ use sotto_formats::{BLOCK, Q8Block};
 use wide::{f32x4, i32x4};
 
 use super::attention::{BAND, Head, largest_visible, normalise};
-use super::dot::{Dot, Fence, with_dot};
+use super::dot::{Dot, with_dot};
+use super::fence::Fence;
 use super::gemm::Strided;
 use super::q8::{self, InputBlock, Quants, TILE, WeightBlock};
 use super::simd::{ROUNDER, exp2_rough, fma, kernel};

@@ -3,8 +3,6 @@
 //! Every form gives the same sums. Inputs must be 0 to 127: x86 reads them as unsigned and ARM as
 //! signed.
 
-use std::hint::black_box;
-
 use bytemuck::cast;
 use wide::{i16x8, i32x4};
 
@@ -15,37 +13,12 @@ pub trait Dot: Copy {
     fn add(self, weights: i32x4, inputs: i32x4, sum: i32x4) -> i32x4;
 }
 
-/// A zero that the compiler cannot see through.
-///
-/// A branch on it keeps a tile's steps in order, where LLVM would finish one sum at a time and the
-/// browser would then spill every operand. An index that it is mixed into is not turned into a
-/// running pointer, whose constant offsets wasm cannot fold into its loads.
-#[derive(Clone, Copy)]
-pub struct Fence(usize);
-
-impl Fence {
-    #[inline(always)]
-    pub fn new() -> Self {
-        Self(black_box(0))
-    }
-
-    /// Always false. Each `place` in a function must differ.
-    #[inline(always)]
-    pub fn trips(self, place: usize) -> bool {
-        self.0 & (1 << place) != 0
-    }
-
-    #[inline(always)]
-    pub fn hide(self, index: usize) -> usize {
-        index ^ self.0
-    }
-}
-
 #[cfg(all(target_arch = "wasm32", feature = "relaxed"))]
 mod variant {
     use std::arch::wasm32::{i16x8_relaxed_dot_i8x16_i7x16, i32x4_relaxed_dot_i8x16_i7x16_add};
+    use std::hint::black_box;
 
-    use super::{Dot, black_box, cast, i16x8, i32x4};
+    use super::{Dot, cast, i16x8, i32x4};
 
     /// One step multiplies all four bytes of a word.
     pub const PHASES: usize = 1;
@@ -117,7 +90,6 @@ mod variant {
     /// A processor runs only one of the forms, so the kernels' tests leave the other out.
     #[cfg(test)]
     #[wasm_bindgen_test::wasm_bindgen_test]
-    #[target_feature(enable = "relaxed-simd")]
     fn both_forms_give_the_exact_sums() {
         let mut random = fastrand::Rng::with_seed(0);
         for case in 0..2000 {

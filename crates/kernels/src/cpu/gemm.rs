@@ -3,6 +3,7 @@
 use bytemuck::cast;
 use wide::f32x4;
 
+use super::fence::Fence;
 use super::simd::fma;
 use crate::matrix::PANEL;
 
@@ -35,6 +36,7 @@ pub fn accumulate<const ROWS: usize, const VECTORS: usize>(
     assert!(depth > 0 && (ROWS - 1) * a.stride + depth <= a.values.len());
     assert!((depth - 1) * b.stride + 4 * VECTORS <= b.values.len());
     let (mut left, mut right) = (a.values.as_ptr(), b.values.as_ptr());
+    let fence = Fence::new();
 
     // A macro, since a closure would not be inlined with the caller's target features.
     macro_rules! step {
@@ -52,9 +54,19 @@ pub fn accumulate<const ROWS: usize, const VECTORS: usize>(
         };
     }
     for _ in 0..depth / 4 {
+        [left, right] = [left, right].map(|at| at.map_addr(|address| fence.hide(address)));
         step!(0);
+        if fence.trips(0) {
+            return;
+        }
         step!(1);
+        if fence.trips(1) {
+            return;
+        }
         step!(2);
+        if fence.trips(2) {
+            return;
+        }
         step!(3);
         (left, right) = (left.wrapping_add(4), right.wrapping_add(4 * b.stride));
     }

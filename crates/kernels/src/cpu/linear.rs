@@ -4,7 +4,8 @@ use bytemuck::cast_slice;
 use sotto_formats::BLOCK;
 use wide::f32x4;
 
-use super::dot::{Fence, with_dot};
+use super::dot::with_dot;
+use super::fence::Fence;
 use super::gemm::{Strided, accumulate, store};
 use super::q8::{self, InputBlock, TILE};
 use super::simd::{gelu, gelu_tanh, kernel, silu};

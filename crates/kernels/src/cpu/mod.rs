@@ -3,6 +3,7 @@
 mod attention;
 mod attention_q8;
 mod dot;
+mod fence;
 mod gemm;
 mod linear;
 mod norm;

@@ -7,7 +7,8 @@ use bytemuck::{Pod, Zeroable, cast};
 use sotto_formats::BLOCK;
 use wide::{f32x4, i16x8, i32x4, i32x8, u8x16};
 
-use super::dot::{Dot, Fence, PHASES, input_phase, weight_phase};
+use super::dot::{Dot, PHASES, input_phase, weight_phase};
+use super::fence::Fence;
 use super::gemm::{Strided, store};
 use super::simd::{ROUNDER, fma, kernel};
 use crate::matrix::{STEPS, SUM_BITS, SUM_MASK};

@@ -8,7 +8,6 @@ use std::cell::{Cell, RefCell};
 
 use burn::tensor::Device;
 use serde::Deserialize;
-use sotto_kernels::PAGE;
 use sotto_nn::{Decoder, Feed, Halt, Host, Sequence, Strategy, decode};
 use sotto_text::{Detokenizer, Token, Tokenizer};
 
@@ -59,12 +58,10 @@ impl<H: Host> Conversation<'_, H> {
         let mut chunks = tokens.chunks(CHUNK).peekable();
         while let Some(chunk) = chunks.next() {
             let kept = self.tokens.borrow().len();
-            // The last page may be shared, and then it is copied.
-            let needed = (kept % PAGE + chunk.len()).next_multiple_of(PAGE);
-            while model.positions_held() + needed > plan.cached_positions
+            let mut cache = self.cache.take().unwrap_or_else(|| model.sequence());
+            while model.positions_held() + cache.room_for(chunk.len()) > plan.cached_positions
                 && prefixes.borrow_mut().forget_oldest()
             {}
-            let mut cache = self.cache.take().unwrap_or_else(|| model.sequence());
             let wanted = if chunks.peek().is_none() { wanted } else { 0 };
             let feed = Feed { cache: &mut cache, kept, tokens: chunk.to_vec(), wanted };
             let result = model.logits(&mut [feed], self.host).await;

@@ -36,6 +36,10 @@ impl Config {
         };
         let tensor = |name| file.tensors().iter().find(|tensor| tensor.name == name);
         let table = tensor("token_embd.weight").and_then(|tensor| tensor.shape.first());
+        Tokenizer::check_gguf(
+            file.require("tokenizer.ggml.model")?,
+            file.get("tokenizer.ggml.pre")?,
+        )?;
         let (hidden_size, query_heads) = (size("embedding_length")?, size("attention.head_count")?);
         let head_dim = size_or("attention.key_length", hidden_size / query_heads.max(1))?;
         let epsilon = match family {
@@ -106,10 +110,17 @@ fn tokenizer(file: &Gguf, bos: Option<Token>, eos: Option<Token>) -> Result<Toke
         let strings = file.get::<&Strings>(&key(name));
         strings.map(|strings| Vec::from_iter(strings.into_iter().flat_map(Strings::iter)))
     };
+    let tokens = strings("tokens")?;
+    // Older files do not say how words are split.
+    let implied = if file.require::<&str>("general.architecture")?.starts_with("qwen") {
+        Some("qwen2")
+    } else {
+        tokens.contains(&"<|begin_of_text|>").then_some("llama-bpe")
+    };
     Ok(Tokenizer::from_gguf(GgufVocabulary {
         model: file.require(&key("model"))?,
-        pre: file.get(&key("pre"))?,
-        tokens: &strings("tokens")?,
+        pre: file.get(&key("pre"))?.filter(|&pre| pre != "default").or(implied),
+        tokens: &tokens,
         types: &file.get::<Vec<i32>>(&key("token_type"))?.unwrap_or_default(),
         merges: &strings("merges")?,
         scores: &file.get::<Vec<f32>>(&key("scores"))?.unwrap_or_default(),

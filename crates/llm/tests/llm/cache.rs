@@ -51,6 +51,13 @@ fn two_chats_that_alternate_keep_their_history_and_share_their_start() {
 }
 
 #[test]
+fn the_default_budget_holds_two_whole_contexts() {
+    let chat = chat(128);
+    let cached = [1, 2, 1, 2].map(|token| reply(&chat, &[token; 120], usize::MAX).1);
+    assert_eq!(cached, [0, 0, 119, 119]);
+}
+
+#[test]
 fn no_order_of_calls_and_cancellations_changes_a_reply_or_breaks_the_budget() {
     let (shared, mut random) = (chat(300), fastrand::Rng::with_seed(0));
     let (mut prompts, mut saved) = (vec![Vec::new()], 0);

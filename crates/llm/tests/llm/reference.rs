@@ -38,7 +38,8 @@ struct RealModel {
 fn logits_in_passes_of(count: usize, chat: &Chat, tokens: &[Token]) -> Vec<f32> {
     let (cache, mut logits) = (&mut chat.model.sequence(), Vec::new());
     for (pass, tokens) in tokens.chunks(count).enumerate() {
-        let feed = Feed { cache, kept: pass * count, tokens: tokens.to_vec(), wanted: tokens.len() };
+        let feed =
+            Feed { cache, kept: pass * count, tokens: tokens.to_vec(), wanted: tokens.len() };
         logits.extend(block_on(chat.model.logits(&mut [feed], &Uninterrupted)).unwrap());
     }
     logits

@@ -212,7 +212,8 @@ impl Recogniser {
         growth: Option<Growth>,
         host: &impl Host,
     ) -> Result<Rc<Encoded>, Halt> {
-        let origin = growth.map(|growth| growth.origin);
+        // Without stored padding, the caches have room for one window.
+        let origin = growth.filter(|_| self.model.has_stored_padding()).map(|growth| growth.origin);
         self.growing.borrow_mut().take_if(|(earlier, _)| Some(*earlier) != origin);
         let earlier = self.growing.borrow().clone().zip(growth);
         let encoded = Rc::new(match earlier {

@@ -6,7 +6,7 @@ import type { Calls } from "../../protocol.js";
 import { readCheckpoint, readConfig } from "../checkpoint.js";
 import { type Engine, load, type Report, UNINTERRUPTED } from "../engine.js";
 import { Folder } from "../folder.js";
-import { readGguf } from "./gguf.js";
+import { checked, type HeaderCheck } from "../header.js";
 import { Grammars } from "./grammars.js";
 import { Prompts } from "./prompts.js";
 
@@ -27,9 +27,9 @@ export async function loadChat(
   const { assets, location, dtype, wishes } = request;
   let open: Opener | undefined;
   const engine = await load(request, onProgress, async ({ instantiate, report }) => {
-    const { ChatModel, ChatPlanner } = await instantiate();
+    const { ChatModel, ChatPlanner, checkSafetensors } = await instantiate();
     const planner = new ChatPlanner(dtype === "q8", wishes);
-    open ??= await download(new Folder(location), planner, report);
+    open ??= await download(new Folder(location), planner, checkSafetensors, report);
     const model = await ChatModel.load(open(planner), report, UNINTERRUPTED);
     open = undefined;
     return model;
@@ -38,15 +38,32 @@ export async function loadChat(
   return { ...engine, prompts, grammars: new Grammars(engine.model, assets) };
 }
 
-async function download(folder: Folder, planner: ChatPlanner, report: Report): Promise<Opener> {
+async function download(
+  folder: Folder,
+  planner: ChatPlanner,
+  checkShard: HeaderCheck,
+  report: Report,
+): Promise<Opener> {
   const single = await folder.findSingle();
   if (single) {
-    const file = await readGguf(single, planner, report);
+    let loaded = 0;
+    report("download", 0, single.size);
+    const entry = checked(single, (start, length) => planner.checkGguf(start, length));
+    const file = await entry.read((piece) => {
+      loaded += piece.length;
+      report("download", loaded, Math.max(loaded, single.size));
+    });
+    report("download", file.size, file.size);
     return (planner) => planner.openGguf(file);
   }
   const config = await readConfig(folder);
   planner.checkConfig(config);
-  const { optional, tokenizer, shards } = await readCheckpoint(folder, OPTIONAL, report);
+  const { optional, tokenizer, shards } = await readCheckpoint(
+    folder,
+    OPTIONAL,
+    checkShard,
+    report,
+  );
   const [generation, settings, template] = optional;
   return (planner) => planner.openHub(config, generation, tokenizer, settings, template, shards);
 }

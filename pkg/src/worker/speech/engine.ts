@@ -30,9 +30,14 @@ export async function loadSpeech(
   const [engine, media] = await Promise.all([
     load(request, onProgress, async ({ instantiate, report, notes }) => {
       const config = await readConfig(folder);
-      const { SpeechModel } = await instantiate();
+      const { SpeechModel, checkSafetensors } = await instantiate();
       SpeechModel.checkConfig(config);
-      checkpoint ??= await readCheckpoint(folder, ["generation_config.json"], report);
+      checkpoint ??= await readCheckpoint(
+        folder,
+        ["generation_config.json"],
+        checkSafetensors,
+        report,
+      );
       const { optional, tokenizer, shards } = checkpoint;
       const files = [config, optional[0], tokenizer, shards] as const;
       const model = await SpeechModel.load(...files, dtype === "q8", report, UNINTERRUPTED);
