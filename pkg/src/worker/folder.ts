@@ -67,7 +67,7 @@ export class Folder {
   lacks(name: string): SottoError {
     const advice =
       "files" in this.#location
-        ? "Choose all of the model's .json, .jinja and .safetensors files."
+        ? "Choose config.json and the model's other .json, .jinja and .safetensors files."
         : "Check the model's name, `hub` and `revision`. A private or gated model needs a token " +
           "in `headers`.";
     const message = `There is no ${name} in ${this.#location.label}. ${advice}`;
