@@ -6,7 +6,7 @@ use super::ms;
 use crate::Word;
 
 /// A word this far behind the audio's end is committed if two passes agree on it.
-const AGREED_LAG: i64 = ms(1000);
+const AGREED_LAG: i64 = ms(1400);
 /// A word this far behind is committed whatever the last pass said.
 const LONGEST_LAG: i64 = ms(1600);
 

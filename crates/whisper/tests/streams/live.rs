@@ -116,12 +116,12 @@ fn stable_text_trails_by_two_seconds_even_if_passes_never_agree() {
         heard
     };
     let script = Script::default().say(60);
-    for (played, lag) in
-        [(play(live(), &script, 100, hear), 1), (play(live(), &script, 100, fickle), 2)]
+    for (played, most) in
+        [(play(live(), &script, 100, hear), 1650), (play(live(), &script, 100, fickle), 2000)]
     {
         for update in updates(&played).iter().filter(|update| update.at > 2400) {
             let next_word_end = (update.stable.split(' ').count() + 1) * WORD_MS;
-            assert!(update.at < next_word_end + 500 + 750 * lag, "{update:?}");
+            assert!(update.at < next_word_end + most, "{update:?}");
         }
     }
 }
