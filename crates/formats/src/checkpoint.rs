@@ -8,7 +8,7 @@ use safetensors::Dtype;
 use crate::error::holds;
 use crate::limits::{self, MAX_ROW_VALUES};
 use crate::safetensors::Header;
-use crate::{FormatError, Gguf, Q8Block, TensorType};
+use crate::{Block, FormatError, Gguf, TensorType};
 
 /// Values converted at a time.
 const PIECE_VALUES: usize = 1 << 19;
@@ -23,6 +23,12 @@ struct Entry {
     shape: Vec<usize>,
     /// Safetensors may hold masks and indices that no model reads, so their types fail late.
     tensor_type: Result<TensorType, Dtype>,
+}
+
+impl Entry {
+    fn is_four_bit(&self) -> bool {
+        self.tensor_type.is_ok_and(TensorType::is_four_bit)
+    }
 }
 
 /// The tensors of one model, by name.
@@ -84,6 +90,14 @@ impl Checkpoint {
         self.entries.values().map(|entry| limits::values(&entry.shape)).sum()
     }
 
+    pub fn is_four_bit(&self, name: &str) -> bool {
+        self.entries.get(name).is_some_and(Entry::is_four_bit)
+    }
+
+    pub fn has_four_bit_tensors(&self) -> bool {
+        self.entries.values().any(Entry::is_four_bit)
+    }
+
     /// Succeeds if the tensor exists with this shape, so memory can be set aside for it.
     pub fn expect(&self, name: &str, shape: &[usize]) -> Result<(), FormatError> {
         let found = self.shape(name).ok_or_else(|| FormatError::Missing(name.into()))?;
@@ -116,22 +130,22 @@ impl Checkpoint {
         })
     }
 
-    /// Hands a Q8_0, Q4_0 or Q5_0 tensor to `take` with its exact values, in pieces of whole rows.
+    /// Hands a tensor to `take` with the file's own quants, in pieces of whole rows.
     ///
-    /// For any other type this reads nothing and returns false.
-    pub fn read_blocks(
+    /// If `B` cannot hold those, this reads nothing and returns false.
+    pub fn read_blocks<B: Block>(
         &mut self,
         name: &str,
         shape: &[usize],
-        mut take: impl FnMut(&[Q8Block]),
+        mut take: impl FnMut(&[B]),
     ) -> Result<bool, FormatError> {
         self.expect(name, shape)?;
         let Ok(tensor_type) = self.entries[name].tensor_type else { return Ok(false) };
-        let Some(convert) = tensor_type.to_q8() else { return Ok(false) };
+        let Some(convert) = B::conversion(tensor_type) else { return Ok(false) };
         let mut blocks = Vec::new();
         self.read_pieces(name, tensor_type, |bytes| {
             convert(bytes, &mut blocks);
-            if !blocks.iter().all(|block| block.scale.is_finite()) {
+            if !blocks.iter().all(B::is_finite) {
                 return Err(FormatError::NotFinite(name.into()));
             }
             take(&blocks);

@@ -1,7 +1,19 @@
+use bytemuck::cast;
 use half::f16;
+use wide::{f32x4, i8x16, i16x8, i32x4, i32x8};
 
 /// Values that share one scale.
 pub const BLOCK: usize = 32;
+
+/// Adding this to a float of under 2²² rounds it and leaves the integer in the low bits.
+pub const ROUNDER: f32 = 12_582_912.0;
+
+/// Up to a block of values, then zeros.
+#[inline]
+pub(crate) fn vectors(values: &[f32]) -> [f32x4; BLOCK / 4] {
+    let padded = || std::array::from_fn(|at| values.get(at).copied().unwrap_or(0.0));
+    cast(values.first_chunk::<BLOCK>().copied().unwrap_or_else(padded))
+}
 
 /// 32 weights as `scale * quants[i]`: the values of GGUF's Q8_0.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,15 +25,15 @@ pub struct Q8Block {
 impl Q8Block {
     /// Quantises up to [`BLOCK`] values. Missing ones are zero.
     pub fn quantise(values: &[f32]) -> Self {
-        // The bits of non-negative floats order as integers do, and an integer maximum vectorises.
-        let largest = values.iter().map(|v| v.abs().to_bits()).max().unwrap_or(0);
-        let scale = f32::from_bits(largest) / 127.0;
+        let vectors = vectors(values);
+        let largest = vectors.iter().fold(f32x4::ZERO, |largest, v| largest.fast_max(v.abs()));
+        let scale = largest.reduce_max() / 127.0;
         let inverse = if scale.is_normal() { 1.0 / scale } else { 0.0 };
-        let mut quants = [0; BLOCK];
-        for (quant, value) in quants.iter_mut().zip(values) {
-            *quant = (value * inverse).round_ties_even() as i32 as i8;
-        }
-        Self { scale: f16::from_f32(scale), quants }
+        let bits = |values: f32x4| cast::<_, i32x4>(values + ROUNDER);
+        let quants = vectors.map(|vector| bits(vector * inverse) - bits(f32x4::ZERO));
+        let pairs = cast::<_, [i32x8; 4]>(quants).map(i16x8::from_i32x8_saturate);
+        let bytes = cast::<_, [_; 2]>(pairs).map(i8x16::from_i16x16_saturate);
+        Self { scale: f16::from_f32(scale), quants: cast(bytes) }
     }
 
     pub fn dequantise(&self) -> [f32; BLOCK] {

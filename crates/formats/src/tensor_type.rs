@@ -1,7 +1,7 @@
 //! The types that weights are stored in, and their conversion.
 
-use crate::Q8Block;
 use crate::unpack::{self, Group};
+use crate::{Q4Block, Q8Block};
 
 /// A type that can be read, under ggml's name for it.
 #[allow(non_camel_case_types)]
@@ -20,9 +20,52 @@ pub enum TensorType {
     Q6_K,
 }
 
-type ToQ8 = fn(&[u8], &mut Vec<Q8Block>);
+/// Replaces a list of blocks with those of some bytes.
+type Conversion<B> = fn(&[u8], &mut Vec<B>);
+
+/// 32 quantised weights, as a model holds them.
+pub trait Block: Sized {
+    /// For the types whose quants it can take as they are.
+    fn conversion(from: TensorType) -> Option<Conversion<Self>>;
+
+    fn is_finite(&self) -> bool;
+}
+
+impl Block for Q8Block {
+    fn conversion(from: TensorType) -> Option<Conversion<Self>> {
+        match from {
+            TensorType::Q8_0 => Some(|bytes, out| repack(bytes, out, |b| [unpack::q8_0(b)])),
+            TensorType::Q4_0 => Some(|bytes, out| repack(bytes, out, |b| [unpack::q4_0(b)])),
+            TensorType::Q5_0 => Some(|bytes, out| repack(bytes, out, |b| [unpack::q5_0(b)])),
+            _ => None,
+        }
+    }
+
+    fn is_finite(&self) -> bool {
+        self.scale.is_finite()
+    }
+}
+
+impl Block for Q4Block {
+    fn conversion(from: TensorType) -> Option<Conversion<Self>> {
+        match from {
+            TensorType::Q4_0 => Some(|bytes, out| repack(bytes, out, |b| [unpack::q4_0_packed(b)])),
+            TensorType::Q4_1 => Some(|bytes, out| repack(bytes, out, |b| [unpack::q4_1(b)])),
+            TensorType::Q4_K => Some(|bytes, out| repack(bytes, out, unpack::q4_k)),
+            _ => None,
+        }
+    }
+
+    fn is_finite(&self) -> bool {
+        self.scale.is_finite()
+    }
+}
 
 impl TensorType {
+    pub fn is_four_bit(self) -> bool {
+        Q4Block::conversion(self).is_some()
+    }
+
     /// The values and the bytes in one block.
     pub(crate) fn block(self) -> (usize, usize) {
         match self {
@@ -65,16 +108,6 @@ impl TensorType {
             Self::Q6_K => expand(bytes, out, unpack::q6_k),
         }
     }
-
-    /// The conversion for the types whose values a [`Q8Block`] holds exactly.
-    pub(crate) fn to_q8(self) -> Option<ToQ8> {
-        match self {
-            Self::Q8_0 => Some(|bytes, out| repack(bytes, out, unpack::q8_0)),
-            Self::Q4_0 => Some(|bytes, out| repack(bytes, out, unpack::q4_0)),
-            Self::Q5_0 => Some(|bytes, out| repack(bytes, out, unpack::q5_0)),
-            _ => None,
-        }
-    }
 }
 
 fn widen<const BYTES: usize>(bytes: &[u8], out: &mut [f32], value: impl Fn([u8; BYTES]) -> f32) {
@@ -96,11 +129,11 @@ fn expand<const BYTES: usize, const N: usize, const GROUPS: usize>(
     }
 }
 
-fn repack<const BYTES: usize>(
+fn repack<const BYTES: usize, const BLOCKS: usize, U: Into<B>, B>(
     bytes: &[u8],
-    out: &mut Vec<Q8Block>,
-    unpack: impl Fn(&[u8; BYTES]) -> Q8Block,
+    out: &mut Vec<B>,
+    unpack: impl Fn(&[u8; BYTES]) -> [U; BLOCKS],
 ) {
     out.clear();
-    out.extend(bytes.as_chunks().0.iter().map(unpack));
+    out.extend(bytes.as_chunks().0.iter().flat_map(unpack).map(Into::into));
 }

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use half::f16;
 
-use crate::Q8Block;
+use crate::{Q4Block, Q8Block};
 
 /// `N` weights as `scale * quants[i] + offset`.
 pub struct Group<const N: usize> {
@@ -43,6 +43,12 @@ pub fn q8_0(block: &[u8; 34]) -> Q8Block {
 pub fn q4_0(block: &[u8; 18]) -> Q8Block {
     let quants = nibbles(field(block, 2)).map(|quant| quant - 8);
     Q8Block { scale: f16::from_le_bytes(field(block, 0)), quants }
+}
+
+#[inline]
+pub fn q4_0_packed(block: &[u8; 18]) -> Q4Block {
+    let (zero, quants) = (8 * Q4Block::ZERO_STEPS as i16, nibbles(field(block, 2)));
+    Q4Block { scale: f16::from_le_bytes(field(block, 0)), zero, quants: quants.map(|q| q as u8) }
 }
 
 /// An f16 scale, then 32 five-bit quants that are 16 too high.

@@ -1,7 +1,7 @@
 //! Seeded mutations of sound files. None may panic, take much memory, or read outside the file.
 
 use fastrand::Rng;
-use sotto_formats::{Checkpoint, FormatError, Gguf, Strings};
+use sotto_formats::{Checkpoint, FormatError, Gguf, Q4Block, Q8Block, Strings};
 
 use crate::support::{Sparse, TYPES, with_length};
 
@@ -51,11 +51,15 @@ fn read_whole(checkpoint: &mut Checkpoint, name: &str) {
         Ok(false) => assert_eq!(seen, 0),
         Err(error) => assert!(!matches!(error, FormatError::Io(_)), "{error}"),
     };
-    let mut seen = [0, 0];
+    let mut seen = [0; 3];
     let rows = checkpoint.read_rows(name, &shape, |rows| seen[0] += rows.len());
     check(rows.map(|()| true), seen[0]);
-    let blocks = checkpoint.read_blocks(name, &shape, |blocks| seen[1] += blocks.len() * 32);
+    let blocks =
+        checkpoint.read_blocks::<Q8Block>(name, &shape, |blocks| seen[1] += blocks.len() * 32);
     check(blocks, seen[1]);
+    let blocks =
+        checkpoint.read_blocks::<Q4Block>(name, &shape, |blocks| seen[2] += blocks.len() * 32);
+    check(blocks, seen[2]);
 }
 
 /// `case` says whether its file was accepted. Both outcomes must be common.

@@ -1,4 +1,4 @@
-use sotto_formats::{Checkpoint, FormatError, Q8Block};
+use sotto_formats::{Checkpoint, FormatError, Q4Block, Q8Block};
 
 use crate::support::{Sparse, TYPES, assert_refused, header, key, rows, tensor};
 
@@ -28,6 +28,31 @@ fn every_type_has_the_python_packages_values() {
 }
 
 #[test]
+fn four_bit_types_keep_their_values_in_four_bits() {
+    let file = Sparse::of(TYPES);
+    let (gguf, mut checkpoint) = (file.gguf().unwrap(), file.open_gguf().unwrap());
+    for [tensor, expected] in gguf.tensors().as_chunks().0 {
+        let (name, mut blocks) = (&*tensor.name, Vec::<Q4Block>::new());
+        let is_read = checkpoint.read_blocks(name, &tensor.shape, |read| blocks.extend(read));
+        assert_eq!(is_read.unwrap(), ["Q4_0", "Q4_1", "Q4_K"].contains(&name));
+        assert_eq!(checkpoint.is_four_bit(name), !blocks.is_empty());
+        let expected = rows(&mut checkpoint, &expected.name).unwrap();
+        for (block, expected) in blocks.iter().zip(expected.chunks(32)) {
+            // The scale is rounded to f16, and the zero to a 128th of a step. A grid that lies far
+            // from zero is fitted anew.
+            let largest = expected.iter().fold(0.0, |largest, value| value.abs().max(largest));
+            let spread =
+                expected.iter().fold(0.0, |most, value| (value - expected[0]).abs().max(most));
+            let share = if spread < largest / 2.0 { 1.0 / 15.0 } else { 1.0 / 500.0 };
+            let bound = if name == "Q4_0" { 0.0 } else { share * largest + 1e-6 };
+            for (value, expected) in block.dequantise().iter().zip(expected) {
+                assert!((value - expected).abs() <= bound, "{name}: {value} is not {expected}");
+            }
+        }
+    }
+}
+
+#[test]
 fn tensors_take_new_names_and_pytorchs_shapes() {
     let (gguf, mut checkpoint) = (Sparse::of(TYPES).gguf().unwrap(), Checkpoint::default());
     let mut add = |bytes, rename: fn(&str) -> String| {
@@ -41,7 +66,7 @@ fn tensors_take_new_names_and_pytorchs_shapes() {
     assert!(!checkpoint.contains("Q4_K") && !checkpoint.contains("same"));
     assert_eq!(checkpoint.shape("q4_k"), Some(&[2, 512][..]));
     assert_eq!(checkpoint.values(), 2 * (3 * 105 + 5 * 288 + 3 * 1024));
-    let turned = checkpoint.read_blocks("q8_0", &[96, 3], |_| unreachable!());
+    let turned = checkpoint.read_blocks::<Q8Block>("q8_0", &[96, 3], |_| unreachable!());
     assert!(matches!(turned, Err(FormatError::Shape { .. })));
 }
 
@@ -91,8 +116,11 @@ fn a_scale_or_offset_that_is_not_finite_is_refused() {
             let file = Sparse::new(&header(&[], &[tensor("w", &[256], kind, 0)]), 0, &data);
             let mut checkpoint = file.open_gguf().unwrap();
             assert!(matches!(rows(&mut checkpoint, "w"), Err(FormatError::NotFinite(_))));
-            let blocks = checkpoint.read_blocks("w", &[256], |_| unreachable!());
-            assert_eq!(matches!(blocks, Err(FormatError::NotFinite(_))), [2, 6, 8].contains(&kind));
+            let is_refused = |read| matches!(read, Err(FormatError::NotFinite(_)));
+            let blocks = checkpoint.read_blocks::<Q8Block>("w", &[256], |_| unreachable!());
+            assert_eq!(is_refused(blocks), [2, 6, 8].contains(&kind));
+            let blocks = checkpoint.read_blocks::<Q4Block>("w", &[256], |_| unreachable!());
+            assert_eq!(is_refused(blocks), [2, 3, 12].contains(&kind));
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::io::Cursor;
 
 use safetensors::{Dtype, tensor::TensorView};
-use sotto_formats::{Checkpoint, FormatError};
+use sotto_formats::{Checkpoint, FormatError, Q8Block};
 
 use crate::support::{Sparse, assert_refused, rows, with_length};
 
@@ -104,7 +104,7 @@ fn a_tensor_with_more_bits_than_wasm_can_count_is_accepted() {
         Sparse::new(&head, size, &1.5f32.to_le_bytes()).open_safetensors().unwrap();
     assert_eq!(checkpoint.values(), (3 << 28) + 1);
     assert_eq!(rows(&mut checkpoint, "b").unwrap(), [1.5]);
-    assert!(!checkpoint.read_blocks("b", &[1], |_| unreachable!()).unwrap());
+    assert!(!checkpoint.read_blocks::<Q8Block>("b", &[1], |_| unreachable!()).unwrap());
 }
 
 #[test]
