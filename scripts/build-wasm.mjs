@@ -10,7 +10,7 @@ import { root, wasmDir } from "./lib/paths.mjs";
 import { main, pick, runTool } from "./lib/process.mjs";
 import { crateFiles, rust } from "./lib/rust.mjs";
 
-// What Rust emits by default, and SIMD. Safari 16.4 has all of these.
+// What Rust emits by default, SIMD and shared memory. Safari 16.4 has all of these.
 const BASELINE = [
   "bulk-memory",
   "bulk-memory-opt",
@@ -21,6 +21,7 @@ const BASELINE = [
   "reference-types",
   "sign-ext",
   "simd",
+  "threads",
 ];
 
 /**

@@ -10,7 +10,7 @@ import type { Loading, LoadRequest } from "./protocol.js";
 
 const OPTIONS: is.Checks<LoadOptions> = {
   device: is.oneOf("auto", "webgpu", "cpu"),
-  dtype: is.oneOf("auto", "f32", "q8"),
+  dtype: is.oneOf("auto", "f32", "f16", "q8", "q4"),
   threads: is.number(1, 1024, true),
   hub: {
     expected: "a URL",
@@ -48,8 +48,7 @@ export async function load<Loaded extends Pick<Model, "info">>(
     throw new SottoError("unsupported-browser", message);
   }
   const options = is.readOptions(given, OPTIONS);
-  const { device = "auto", threads = 1, onProgress, signal } = options;
-  const dtype = options.dtype === "f32" ? "f32" : "q8";
+  const { device = "auto", dtype = "auto", threads, onProgress, signal } = options;
   const location = locate(source, options);
   signal?.throwIfAborted();
 

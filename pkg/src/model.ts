@@ -18,9 +18,9 @@ export interface LoadProgress {
 export interface LoadOptions {
   /** `"auto"` takes a hardware WebGPU adapter, else the CPU. `"webgpu"` takes a software one too. */
   device?: "auto" | "webgpu" | "cpu";
-  /** `"auto"` is `"q8"`. */
-  dtype?: "auto" | "f32" | "q8";
-  /** The most threads to use. `info.threads` says how many are. */
+  /** `"auto"` is `"q8"`, or `"q4"` for a file that holds 4-bit weights. */
+  dtype?: "auto" | "f32" | "f16" | "q8" | "q4";
+  /** The most CPU threads. Over 1 needs a cross-origin isolated page. Default: half the cores. */
   threads?: number;
   /** Files are read from `${hub}/${id}/resolve/${revision}/${file}`. Default: Hugging Face. */
   hub?: string;

@@ -3,7 +3,7 @@
 import type { ChatOptions, GenerateOptions, Message, Reply } from "./chat/types.js";
 import type { ErrorCode } from "./errors.js";
 import type { Pcm } from "./media/types.js";
-import type { LoadProgress, ModelInfo, Stats } from "./model.js";
+import type { LoadOptions, LoadProgress, ModelInfo, Stats } from "./model.js";
 import type { Segment } from "./speech/types.js";
 
 /** A `SottoError`, whose class and code would not survive a message. */
@@ -34,8 +34,8 @@ export interface LoadRequest {
   assets: Assets;
   location: Location;
   device: "auto" | "webgpu" | "cpu";
-  dtype: "f32" | "q8";
-  threads: number;
+  dtype: NonNullable<LoadOptions["dtype"]>;
+  threads?: number;
 }
 
 export type Loading = { type: "progress"; progress: LoadProgress };

@@ -45,6 +45,24 @@ for (const [name, { replies }] of Object.entries(RANDOM)) {
   });
 }
 
+test("a 4-bit file stays at four bits, with the text that its weights give at f32", async () => {
+  app.mount("/q4.gguf", randomGguf("qwen2", { type: "Q4_0" }));
+  const reply = (source, options) =>
+    inPage(
+      async ({ loadChat }, [source, options]) => {
+        const model = await loadChat(source, options);
+        const { text } = await model.generate("Hi", { maxTokens: 8 }).finally(model.dispose);
+        return [model.info.dtype, text];
+      },
+      [source, options],
+    );
+  const [, text] = await reply("/q4.gguf", F32);
+  assert.deepEqual(await reply("/q4.gguf", { device: "cpu" }), ["q4", text]);
+  assert.deepEqual(await reply("/q4.gguf", { device: "webgpu" }), ["q4", text]);
+  assert.deepEqual(await reply("/q4.gguf", { device: "webgpu", dtype: "f16" }), ["f16", text]);
+  assert.equal((await reply("/qwen2/f32.gguf", { device: "cpu" }))[0], "q8");
+});
+
 test("a GGUF file is found in a hub repository, at a URL, and among picked files", async () => {
   app.mount("/own/a/b/resolve/v1/sub/M.GGUF", randomGguf("phi", { type: "Q8_0" }));
   const [expected, ...texts] = await inPage(async ({ loadChat, blobOf }) => {

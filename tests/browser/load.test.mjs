@@ -64,6 +64,7 @@ test("the default model reports each phase, and needs nothing more once it is lo
   const { notes, ...info } = seen.info;
   assert.deepEqual(info, { device: "cpu", dtype: "q8", threads: 1, simd: "relaxed" });
   assert.match(notes.join("\n"), /^The CPU is used because .*WebGPU.*\nOne thread[^\n]*$/);
+  assert.match(notes[1], /Cross-Origin-Opener-Policy: same-origin.*Cross-Origin-Embedder-Policy/);
   assert.deepEqual([seen.stats.requests, seen.stats.meanBatchSize], [0, 0]);
   assert.equal(requested(/^\/hub\/openai\/whisper-tiny\/resolve\/main\//).length, NAMES.length);
   assert.deepEqual(requested(/^\/sotto\/(webgpu|cpu)\./), []);
@@ -101,7 +102,7 @@ for (const [fault, patch] of Object.entries(WITHOUT_RELAXED_SIMD)) {
 test("a folder's URL loads at f32, with the package on another origin", async (t) => {
   const cdn = await serve({ headers: { "access-control-allow-origin": "*" } });
   t.after(() => cdn.close());
-  const options = { dtype: "f32", device: "cpu" };
+  const options = { dtype: "f32", device: "cpu", threads: 1 };
   const { info, ...transcript } = await tryOut(variant("/folder"), options, `${cdn.url}/sotto`);
   assert.deepEqual([info.dtype, info.notes], ["f32", []]);
   assertSays(transcript, SHORT);

@@ -1,9 +1,9 @@
-// Writes GGUF files whose tensors are F32, or Q8_0 in a row that is whole blocks.
+// Writes GGUF files whose tensors are F32, or Q8_0 or Q4_0 in a row that is whole blocks.
 
 import { half } from "./safetensors.mjs";
 
 const ALIGNMENT = 32;
-const TYPES = { F32: 0, Q8_0: 8, IQ4_NL: 20 };
+const TYPES = { F32: 0, Q4_0: 2, Q8_0: 8, IQ4_NL: 20 };
 
 const u32 = (value) => Buffer.from(Uint32Array.of(value).buffer);
 export const u64 = (value) => Buffer.from(BigUint64Array.of(BigInt(value)).buffer);
@@ -20,12 +20,22 @@ function encode(value) {
   return [9, Buffer.concat([u32(items[0][0]), u64(items.length), ...items.map((item) => item[1])])];
 }
 
-function q8(values) {
+/** Each type's largest quant, and a block's bytes from its quants. */
+const QUANTS = {
+  Q8_0: { top: 127, pack: (quants) => quants },
+  Q4_0: {
+    top: 7,
+    pack: (quants) =>
+      Uint8Array.from({ length: 16 }, (_, i) => quants[i] + 8 + 16 * (quants[i + 16] + 8)),
+  },
+};
+
+function quantise(values, { top, pack }) {
   const blocks = Array.from({ length: values.length / 32 }, (_, index) => {
     const block = values.subarray(32 * index, 32 * index + 32);
-    const scale = Float32Array.of(Math.max(...block.map(Math.abs)) / 127);
+    const scale = Float32Array.of(Math.max(...block.map(Math.abs)) / top);
     const quants = Int8Array.from(block, (value) => Math.round(value / scale[0]));
-    return [Uint16Array.from(new Uint32Array(scale.buffer), half), quants];
+    return [Uint16Array.from(new Uint32Array(scale.buffer), half), pack(quants)];
   });
   return Buffer.concat(blocks.flat().map(({ buffer }) => Buffer.from(buffer)));
 }
@@ -43,7 +53,9 @@ export function gguf(metadata, tensors, type = "F32") {
     const own = shape[1] % 32 === 0 ? type : "F32";
     const sizes = shape.toReversed().map(u64);
     header.push(string(name), u32(shape.length), ...sizes, u32(TYPES[own]), u64(offset));
-    const bytes = padded(own === "Q8_0" ? q8(values) : Buffer.from(values.buffer));
+    const bytes = padded(
+      own in QUANTS ? quantise(values, QUANTS[own]) : Buffer.from(values.buffer),
+    );
     offset += bytes.length;
     return bytes;
   });

@@ -29,6 +29,12 @@ export { convert, speech } from "../../scripts/lib/audio.mjs";
 export { cacheModelFile } from "../../scripts/lib/hub.mjs";
 export { serve };
 
+/** Headers that make a page cross-origin isolated, which threads need. */
+export const ISOLATED = {
+  "cross-origin-opener-policy": "same-origin",
+  "cross-origin-embedder-policy": "require-corp",
+};
+
 /** Flags that give Chromium a software WebGPU adapter. */
 export const WEBGPU = ["--enable-unsafe-webgpu"];
 

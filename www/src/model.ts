@@ -24,9 +24,10 @@ const onProgress: LoadOptions["onProgress"] = ({ phase, loaded, total }) => {
   }
 };
 
-function showInfo({ device, dtype, simd, notes }: Transcriber["info"]): void {
+function showInfo({ device, dtype, threads, simd, notes }: Transcriber["info"]): void {
   find("#device").textContent = device === "webgpu" ? "WebGPU" : "CPU";
   find("#dtype").textContent = dtype;
+  find("#threads").textContent = String(threads);
   find("#simd").textContent = simd;
   const items = notes.map((textContent) =>
     Object.assign(document.createElement("li"), { textContent }),

@@ -2,11 +2,11 @@
 //!
 //! A page holds [`PAGE`] positions. For each head it has the keys as `[width][PAGE]` and then the
 //! values as `[PAGE][width]`, so both products of attention read along their outputs. That is
-//! in f32; the CPU's `attention_q8` describes an 8-bit page.
+//! in f32; the CPU's `attention::integer` describes an 8-bit page.
 
 use burn::tensor::{Device, Tensor};
 
-use crate::cpu::q8_page_words;
+use crate::cpu::page_words;
 use crate::{Precision, ops};
 
 /// Positions in a page.
@@ -46,14 +46,6 @@ impl HeadShape {
         PAGE * self.padded_width()
     }
 
-    pub(crate) fn keys_at(&self, page: u32, head: usize) -> usize {
-        (page as usize * self.heads + head) * 2 * self.half()
-    }
-
-    pub(crate) fn values_at(&self, page: u32, head: usize) -> usize {
-        self.keys_at(page, head) + self.half()
-    }
-
     pub(crate) fn scale(&self) -> f32 {
         1.0 / (self.width as f32).sqrt()
     }
@@ -83,6 +75,13 @@ pub(crate) struct PageLayout {
     pub precision: Precision,
 }
 
+impl PageLayout {
+    fn new(shape: HeadShape, asked: Precision) -> Self {
+        let is_packed = matches!(asked, Precision::Q8 | Precision::Q4);
+        Self { shape, precision: if is_packed { Precision::Q8 } else { Precision::F32 } }
+    }
+}
+
 /// The pages of one attention layer.
 #[derive(Debug)]
 pub struct KvStore {
@@ -92,15 +91,18 @@ pub struct KvStore {
 }
 
 impl KvStore {
-    /// Only the CPU has 8-bit pages. Other devices keep f32 at any `precision`.
+    /// Pages are 8-bit on the CPU at a `precision` of 8 bits or fewer, and otherwise f32.
     pub fn new(shape: HeadShape, precision: Precision, pages: usize, device: &Device) -> Self {
-        let (precision, words) = match precision {
-            Precision::Q8 if *device == Device::flex() => (precision, q8_page_words(shape)),
-            _ => (Precision::F32, shape.keys_at(1, 0)),
-        };
-        let (layout, page) = (PageLayout { shape, precision }, vec![0.0; words]);
+        let precision = if *device == Device::flex() { precision } else { Precision::F32 };
+        let layout = PageLayout::new(shape, precision);
+        let page = vec![0.0; page_words(layout)];
         let page = Tensor::<1>::from_floats(&*page, device);
         Self { pages: ops::gather(&page.unsqueeze(), &vec![None; pages], 1), layout }
+    }
+
+    /// The memory that one position takes on the CPU.
+    pub fn position_bytes(shape: HeadShape, precision: Precision) -> usize {
+        page_words(PageLayout::new(shape, precision)) * size_of::<f32>() / PAGE
     }
 
     pub fn capacity(&self) -> usize {

@@ -1,7 +1,8 @@
 //! The hot steps of a transformer, as burn backend extensions.
 //!
 //! Each operation in [`ops`] has a CPU kernel, a WebGPU kernel and a plain-tensor twin in
-//! [`reference`]. On the CPU a row's result is bit-identical whichever rows it is computed with.
+//! [`reference`]. On the CPU a row's result is bit-identical whichever rows it is computed with,
+//! and on however many threads.
 
 mod backend;
 mod cpu;
@@ -12,6 +13,8 @@ mod matrix;
 pub mod ops;
 pub mod reference;
 
+#[cfg(not(target_arch = "wasm32"))]
+pub use cpu::set_threads;
 pub use cpu::sum_exp;
 pub use kv::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE};
 pub use matrix::{Matrix, MatrixBuilder, Precision};

@@ -1,7 +1,7 @@
 //! A network's sizes, whichever kind of file they come from, and the memory that they take.
 
 use serde::Deserialize;
-use sotto_kernels::{HeadShape, MAX_HEAD_WIDTH, PAGE, Precision};
+use sotto_kernels::{HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE, Precision};
 
 use crate::LoadError;
 
@@ -17,8 +17,9 @@ const DEFAULT_SPARE: u64 = 256 * MB;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Family {
-    /// Qwen2 too, which differs only in having biases.
     Llama,
+    /// Llama with biases on the queries, keys and values.
+    Qwen2,
     /// Llama with a norm on each head of the queries and keys.
     Qwen3,
     Phi,
@@ -38,6 +39,8 @@ pub struct Config {
     pub(crate) epsilon: f32,
     pub(crate) is_tied: bool,
     pub(crate) rope: Rope,
+    /// The weights that stay at four bits, if the file has any.
+    pub(crate) four_bit_values: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +76,8 @@ pub struct Wishes {
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub precision: Precision,
+    /// Of the keys and values.
+    pub cache: Precision,
     pub context: usize,
     /// For all conversations together, and at least `context`.
     pub cached_positions: usize,
@@ -115,10 +120,23 @@ impl Config {
         HeadShape { heads: self.key_heads, group, width: self.head_dim }
     }
 
+    /// Four bits are for files that have lost the rest already.
+    pub fn default_precision(&self) -> Precision {
+        if self.four_bit_values.is_some() { Precision::Q4 } else { Precision::Q8 }
+    }
+
     /// Sizes the caches, or fails if the model cannot fit.
-    pub fn plan(&self, precision: Precision, wishes: Wishes) -> Result<Plan, LoadError> {
+    pub fn plan(
+        &self,
+        precision: Precision,
+        on_cpu: bool,
+        wishes: Wishes,
+    ) -> Result<Plan, LoadError> {
+        // The other families' keys have biases or gains, whose outliers would coarsen whole blocks.
+        let is_packed = on_cpu && self.family == Family::Llama;
+        let cache = if is_packed { precision } else { Precision::F32 };
         let (weights, longest) = (self.weight_bytes(precision), self.max_positions);
-        let position = (2 * self.layers * self.heads().columns() * size_of::<f32>()) as u64;
+        let position = self.layers as u64 * KvStore::position_bytes(self.heads(), cache) as u64;
         let positions = |bytes: u64| (bytes.min(ROOM) / position) as usize / PAGE * PAGE;
         // The caches grow by an eighth at a time.
         let fitting = positions(ROOM.saturating_sub(weights) / 9 * 8);
@@ -137,16 +155,20 @@ impl Config {
         let whole = context.next_multiple_of(PAGE);
         let wanted = wishes.cache_bytes.map(|bytes| positions(bytes as u64));
         let wanted = wanted.unwrap_or(whole + whole.min(positions(DEFAULT_SPARE)));
-        Ok(Plan { precision, context, cached_positions: wanted.clamp(whole, fitting) })
+        Ok(Plan { precision, cache, context, cached_positions: wanted.clamp(whole, fitting) })
     }
 
     fn weight_bytes(&self, precision: Precision) -> u64 {
         let attention = 2 * (self.heads().query_columns() + self.heads().columns());
         let mlp = self.intermediate_size * if self.family == Family::Phi { 2 } else { 3 };
-        let rows =
-            self.layers * (attention + mlp) + self.vocab_size * (2 - usize::from(self.is_tied));
-        let bits = if precision == Precision::Q8 { 9 } else { 32 };
-        rows as u64 * self.hidden_size as u64 * bits / 8
+        let values = |rows: usize| rows as u64 * self.hidden_size as u64;
+        let layers = values(self.layers * (attention + mlp));
+        let all = layers + values(self.vocab_size * (2 - usize::from(self.is_tied)));
+        let own = match precision {
+            Precision::Q4 => self.four_bit_values.unwrap_or(layers).min(all),
+            _ => all,
+        };
+        (own * precision.bits() as u64 + (all - own) * Precision::Q8.bits() as u64) / 8
     }
 }
 

@@ -4,11 +4,10 @@ use std::cell::{Cell, RefCell};
 
 use burn::tensor::Device;
 use sotto_formats::Checkpoint;
-use sotto_kernels::{Precision, ops};
 use sotto_nn::{Feed, Halt, Host, PagePool, Pass, Sequence, Weights, download_logits};
 
 use crate::network::Network;
-use crate::{Config, LoadError};
+use crate::{Config, LoadError, Plan};
 
 pub struct Model {
     network: Network,
@@ -23,12 +22,12 @@ impl Model {
         config: &Config,
         weights: Checkpoint,
         device: &Device,
-        precision: Precision,
+        Plan { precision, cache, .. }: Plan,
         progress: &dyn Fn(u64, u64),
     ) -> Result<Self, LoadError> {
         let network =
             Weights::load(weights, device, precision, progress, |all| Network::load(all, config))?;
-        let cache = PagePool::new(config.layers, config.heads(), Precision::F32, 1, device);
+        let cache = PagePool::new(config.layers, config.heads(), cache, 1, device);
         Ok(Self { network, cache: RefCell::new(cache), passes: Cell::default() })
     }
 
@@ -58,14 +57,17 @@ impl Model {
         let wanted = Feed::wanted_rows(feeds);
         let (pass, tokens, positions) = Pass::over(feeds, &mut self.cache.borrow_mut());
         let (mut x, angles) = self.network.embed(&tokens, &positions);
+        // A GPU is waited for with one row, or a whole prompt would be queued before an abort was seen.
+        let last_rows = if wanted.is_empty() { &[Some(0)] } else { &wanted[..] };
         for (index, layer) in self.network.layers.iter().enumerate() {
             host.turn().await?;
-            x = layer.forward(&x, &angles, &pass, &mut self.cache.borrow_mut().layers[index]);
+            let is_last = index + 1 == self.network.layers.len();
+            let rows = (is_last && last_rows.len() < tokens.len()).then_some(last_rows);
+            x = layer.forward(&x, &angles, &pass, &mut self.cache.borrow_mut().layers[index], rows);
         }
         if wanted.is_empty() {
-            // A GPU is waited for, or a whole prompt would be queued before an abort was seen.
-            return download_logits(ops::gather(&x, &[Some(0)], 1)).await.map(|_| Vec::new());
+            return download_logits(x).await.map(|_| Vec::new());
         }
-        download_logits(self.network.logits(&ops::gather(&x, &wanted, 1))).await
+        download_logits(self.network.logits(&x)).await
     }
 }

@@ -35,7 +35,7 @@ impl Network {
             norm: norm(model.at(if is_phi { "final_layernorm" } else { "norm" }), config)?,
             lm_head: match config.is_tied {
                 true => embed_tokens.tied(),
-                false => Linear::load(all.at("lm_head"), width, config.vocab_size)?,
+                false => Linear::load(all.at("lm_head").sensitive(), width, config.vocab_size)?,
             },
             embed_tokens,
             frequencies,
@@ -78,7 +78,7 @@ impl Layer {
                 Linear::load(mlp("fc1"), width, hidden)?.then(Activation::GeluTanh),
                 Linear::load(mlp("fc2"), hidden, width)?,
             ),
-            Family::Llama | Family::Qwen3 => (
+            Family::Llama | Family::Qwen2 | Family::Qwen3 => (
                 Some(norm(layer.at("post_attention_layernorm"), config)?),
                 Linear::gated(["gate_proj", "up_proj"].map(mlp), width, hidden)?,
                 Linear::load(mlp("down_proj"), hidden, width)?,
@@ -89,18 +89,22 @@ impl Layer {
         Ok(Self { input_layernorm, self_attn, post_attention_layernorm, up_proj, down_proj })
     }
 
+    /// Caches every row, and gives the output of the `wanted` ones, or of all.
     pub fn forward(
         &self,
         x: &Tensor<2>,
         angles: &Tensor<2>,
         pass: &Pass,
         cache: &mut KvStore,
+        wanted: Option<&[Option<u32>]>,
     ) -> Tensor<2> {
         let Attention { qkv_proj, qk_norm, rotary, o_proj } = &self.self_attn;
         let normed = self.input_layernorm.forward(x);
         let qkv = ops::rotate(&qkv_proj.forward(&normed), *rotary, angles, qk_norm.as_ref());
-        let x = o_proj.add_to(x, &pass.attend(&qkv, cache));
-        let normed = self.post_attention_layernorm.as_ref().map_or(normed, |norm| norm.forward(&x));
+        let pick = |x: &Tensor<2>| wanted.map_or_else(|| x.clone(), |rows| ops::gather(x, rows, 1));
+        let x = o_proj.add_to(&pick(x), &pick(&pass.attend(&qkv, cache)));
+        let second_norm = self.post_attention_layernorm.as_ref();
+        let normed = second_norm.map_or_else(|| pick(&normed), |norm| norm.forward(&x));
         self.down_proj.add_to(&x, &self.up_proj.forward(&normed))
     }
 }

@@ -125,7 +125,7 @@ pub struct Embedding(Matrix);
 
 impl Embedding {
     pub fn load(weights: Weights, tokens: usize, width: usize) -> Result<Self, FormatError> {
-        Weights::matrix(&[(weights, tokens)], &[width], false).map(Self)
+        Weights::matrix(&[(weights.sensitive(), tokens)], &[width], false).map(Self)
     }
 
     /// The vectors of `tokens`, plus `added`.

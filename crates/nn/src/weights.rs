@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use burn::tensor::{Device, Tensor};
-use sotto_formats::{BLOCK, Checkpoint, FormatError, Q8Block};
+use sotto_formats::{BLOCK, Block, Checkpoint, FormatError};
 use sotto_kernels::{Matrix, MatrixBuilder, Precision};
 
 /// A checkpoint being loaded, seen from one prefix of its names.
@@ -14,6 +14,7 @@ pub struct Weights<'a> {
     count: &'a dyn Fn(usize),
     device: &'a Device,
     precision: Precision,
+    is_sensitive: bool,
     prefix: String,
 }
 
@@ -32,7 +33,14 @@ impl Weights<'_> {
             progress(read.get(), total);
         };
         let checkpoint = &RefCell::new(checkpoint);
-        load(Weights { checkpoint, count, device, precision, prefix: String::new() })
+        load(Weights {
+            checkpoint,
+            count,
+            device,
+            precision,
+            is_sensitive: false,
+            prefix: String::new(),
+        })
     }
 
     /// The tensors whose names go on with `name` and a dot.
@@ -43,6 +51,11 @@ impl Weights<'_> {
     /// The same tensors, never quantised.
     pub fn exact(&self) -> Self {
         Self { precision: Precision::F32, ..self.clone() }
+    }
+
+    /// The same tensors, never rounded to fewer than 8 bits.
+    pub fn sensitive(&self) -> Self {
+        Self { is_sensitive: true, ..self.clone() }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -85,12 +98,20 @@ impl Weights<'_> {
         }
         let (channels, taps) = (inputs[0], inputs.get(1).copied().unwrap_or(1));
         let (outputs, width) = (parts.iter().map(|part| part.1).sum(), channels * taps);
-        let Self { precision, device, .. } = parts[0].0;
+        let precision = match parts[0].0.precision {
+            Precision::Q4 if !parts.iter().all(|(part, _)| part.takes_four_bits()) => Precision::Q8,
+            asked => asked,
+        };
         let builder = MatrixBuilder::new(outputs, width, precision);
         let mut builder = if paired { builder.paired() } else { builder };
         for (part, outputs) in parts {
-            let (shape, takes_blocks) = (shape(*outputs), precision == Precision::Q8 && taps == 1);
-            if takes_blocks && part.read_blocks(&shape, |rows| builder.push_blocks(rows))? {
+            let shape = shape(*outputs);
+            let is_read = match (precision, taps) {
+                (Precision::Q8, 1) => part.read_blocks(&shape, |rows| builder.push_q8(rows))?,
+                (Precision::Q4, 1) => part.read_blocks(&shape, |rows| builder.push_q4(rows))?,
+                _ => false,
+            };
+            if is_read {
                 continue;
             }
             part.read_rows("weight", &shape, |rows| {
@@ -103,7 +124,16 @@ impl Weights<'_> {
                 }
             })?;
         }
-        Ok(builder.finish(device))
+        Ok(builder.finish(parts[0].0.device))
+    }
+
+    /// Whoever made a file with 4-bit tensors has chosen which ones those are.
+    fn takes_four_bits(&self) -> bool {
+        let checkpoint = self.checkpoint.borrow();
+        match checkpoint.has_four_bit_tensors() {
+            true => checkpoint.is_four_bit(&self.name("weight")),
+            false => !self.is_sensitive,
+        }
     }
 
     fn name(&self, name: &str) -> String {
@@ -122,11 +152,11 @@ impl Weights<'_> {
         })
     }
 
-    /// Reads nothing and returns false, unless the file holds the weight as exact 8-bit blocks.
-    fn read_blocks(
+    /// Reads nothing and returns false, unless the file holds the weight in blocks like these.
+    fn read_blocks<B: Block>(
         &self,
         shape: &[usize],
-        mut take: impl FnMut(&[Q8Block]),
+        mut take: impl FnMut(&[B]),
     ) -> Result<bool, FormatError> {
         self.checkpoint.borrow_mut().read_blocks(&self.name("weight"), shape, |rows| {
             take(rows);

@@ -97,6 +97,10 @@ impl ChatModel {
         self.chat.plan.context
     }
 
+    pub fn dtype(&self) -> String {
+        self.chat.plan.precision.name().into()
+    }
+
     /// `{ source, bos, eos }`, if the model has a chat template.
     pub fn template(&self) -> Result<JsValue, Coded> {
         Ok(to_value(&self.chat.template)?)

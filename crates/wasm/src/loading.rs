@@ -2,7 +2,6 @@
 
 use js_sys::Function;
 use sotto_formats::{Checkpoint, FormatError};
-use sotto_kernels::Precision;
 use wasm_bindgen::prelude::*;
 use web_sys::File;
 
@@ -34,8 +33,4 @@ pub fn safetensors(shards: Vec<File>) -> Result<Checkpoint, FormatError> {
         weights.add_shard(&shard.name(), Box::new(BlobFile::new(shard.into())))?;
     }
     Ok(weights)
-}
-
-pub fn precision(quantise: bool) -> Precision {
-    if quantise { Precision::Q8 } else { Precision::F32 }
 }

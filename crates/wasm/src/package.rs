@@ -2,18 +2,20 @@
 
 use serde_wasm_bindgen::from_value;
 use sotto_formats::{FormatError, Gguf};
+use sotto_kernels::Precision;
 use sotto_llm::{Config, HubFiles, LoadError, Package, Plan, Wishes};
 use wasm_bindgen::prelude::*;
 use web_sys::File;
 
 use crate::blob::BlobFile;
 use crate::errors::Coded;
-use crate::loading::{precision, safetensors};
+use crate::loading::safetensors;
 
 /// How a language model is to be loaded.
 #[wasm_bindgen]
 pub struct ChatPlanner {
-    quantise: bool,
+    /// `None` for `"auto"`.
+    precision: Option<Precision>,
     wishes: Wishes,
 }
 
@@ -26,8 +28,8 @@ pub struct ChatPackage {
 #[wasm_bindgen]
 impl ChatPlanner {
     #[wasm_bindgen(constructor)]
-    pub fn new(quantise: bool, wishes: JsValue) -> Result<Self, Coded> {
-        Ok(Self { quantise, wishes: from_value(wishes)? })
+    pub fn new(dtype: &str, wishes: JsValue) -> Result<Self, Coded> {
+        Ok(Self { precision: Precision::named(dtype), wishes: from_value(wishes)? })
     }
 
     /// Refuses a model by its `config.json`.
@@ -79,7 +81,8 @@ impl ChatPlanner {
     }
 
     fn plan(&self, config: &Config) -> Result<Plan, Coded> {
-        Ok(config.plan(precision(self.quantise), self.wishes)?)
+        let precision = self.precision.unwrap_or(config.default_precision());
+        Ok(config.plan(precision, cfg!(not(feature = "webgpu")), self.wishes)?)
     }
 
     fn planned(&self, package: Package) -> Result<ChatPackage, Coded> {

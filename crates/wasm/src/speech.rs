@@ -3,6 +3,7 @@ use std::rc::Rc;
 use burn::tensor::Device;
 use js_sys::Function;
 use serde_wasm_bindgen::from_value;
+use sotto_kernels::Precision;
 use sotto_whisper::{Files, Live, LoadError, Recogniser, Recording, StreamOptions, Tape, Whisper};
 use wasm_bindgen::prelude::*;
 use web_sys::File;
@@ -11,12 +12,13 @@ use crate::device;
 use crate::errors::Coded;
 use crate::host::{Host, Turns};
 use crate::job::Job;
-use crate::loading::{precision, reporter, safetensors};
+use crate::loading::{reporter, safetensors};
 
 #[wasm_bindgen]
 pub struct SpeechModel {
     whisper: Rc<Whisper>,
     device: Device,
+    precision: Precision,
 }
 
 #[wasm_bindgen]
@@ -33,7 +35,7 @@ impl SpeechModel {
         generation_config: Option<String>,
         tokenizer: String,
         shards: Vec<File>,
-        quantise: bool,
+        dtype: String,
         on_progress: Function,
         host: Host,
     ) -> Result<SpeechModel, Coded> {
@@ -43,7 +45,8 @@ impl SpeechModel {
         let files = Files { config, generation_config, tokenizer, weights };
         let device = device::open().await?;
         let progress = |read, total| report("prepare", read, total);
-        let mut whisper = Whisper::load(files, &device, precision(quantise), &progress)?;
+        let precision = Precision::named(&dtype).unwrap_or(Precision::Q8);
+        let mut whisper = Whisper::load(files, &device, precision, &progress)?;
         // A checkpoint may hold tensors that are never read.
         progress(values, values);
 
@@ -55,7 +58,11 @@ impl SpeechModel {
         Recogniser::warm_up(&whisper, &host).await?;
         whisper.take_pass_counts();
         report("warmup", 2, 2);
-        Ok(Self { whisper, device })
+        Ok(Self { whisper, device, precision })
+    }
+
+    pub fn dtype(&self) -> String {
+        self.precision.name().into()
     }
 
     pub fn start(&self, live: bool, options: JsValue) -> Result<Job, Coded> {

@@ -9,6 +9,7 @@ import { type Bindings, instantiate, wasmBytes, webgpuObstacle } from "./modules
 import { Scheduler } from "./scheduler.js";
 import { cpuModule } from "./simd.js";
 import { Tally } from "./tally.js";
+import { startThreads } from "./threads.js";
 
 const PROGRESS_INTERVAL_MS = 50;
 
@@ -17,7 +18,8 @@ export const UNINTERRUPTED: Host = { turn: () => undefined, cancelled: false };
 
 export type Report = (phase: LoadProgress["phase"], loaded: number, total: number) => void;
 
-interface Counted {
+interface Loaded {
+  dtype(): string;
   takePassCounts(): Float64Array;
   bufferBytes(): number;
 }
@@ -38,8 +40,8 @@ interface Attempt {
 }
 
 /** `build` is called again for the CPU if WebGPU fails. */
-export async function load<Model extends Counted>(
-  { assets, device, dtype, threads }: LoadRequest,
+export async function load<Model extends Loaded>(
+  { assets, device, threads: asked }: LoadRequest,
   onProgress: (progress: LoadProgress) => void,
   build: (attempt: Attempt) => Promise<Model>,
 ): Promise<Engine<Model>> {
@@ -51,18 +53,23 @@ export async function load<Model extends Counted>(
     throw new SottoError("webgpu-unavailable", message);
   }
   if (obstacle) notes.push(`The CPU is used because ${obstacle}.`);
-  if (threads > 1) notes.push("One thread is used: this release has no more.");
 
   async function loadOn(name: DeviceModule): Promise<Engine<Model>> {
-    const model = await build({ instantiate: () => instantiate(assets, name), report, notes });
+    let threads = 1;
+    const start = async (): Promise<Bindings[DeviceModule]> => {
+      const instance = await instantiate(assets, name);
+      if (name !== "webgpu") threads = await startThreads(instance, asked, notes);
+      return instance.bindings;
+    };
+    const model = await build({ instantiate: start, report, notes });
     if (name === "cpu") notes.push("This browser has no relaxed SIMD, which is faster.");
     const tally = new Tally();
     return {
       model,
       info: {
         device: name === "webgpu" ? "webgpu" : "cpu",
-        dtype,
-        threads: 1,
+        dtype: model.dtype(),
+        threads,
         simd: name === "cpu-relaxed" ? "relaxed" : "simd128",
         notes,
       },

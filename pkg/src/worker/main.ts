@@ -1,4 +1,4 @@
-/** A model's worker. It takes a request and a port for each call. */
+/** A model's worker. It takes a request and a port for each call. Its helpers run this script too. */
 
 import type { Calls, Kind } from "../protocol.js";
 import { Call } from "./call.js";
@@ -7,6 +7,7 @@ import { type ChatEngine, loadChat } from "./chat/engine.js";
 import { reportCrashes } from "./failures.js";
 import { listen, transcribe } from "./speech/calls.js";
 import { loadSpeech, type SpeechEngine } from "./speech/engine.js";
+import { type HelpRequest, runHelper } from "./threads.js";
 
 // A worker loads one of these, and the page makes only the calls that it has.
 let speech: SpeechEngine;
@@ -14,9 +15,11 @@ let chat: ChatEngine;
 
 reportCrashes();
 
-self.onmessage = ({ data: request, ports }: MessageEvent<Calls[Kind]["request"]>) => {
+self.onmessage = ({ data: request, ports }: MessageEvent<Calls[Kind]["request"] | HelpRequest>) => {
   const port = ports[0] as MessagePort;
   switch (request.type) {
+    case "help":
+      return runHelper(request);
     case "loadSpeech":
       return Call.serve<"loadSpeech">(port, async (call) => {
         speech = await loadSpeech(request, (progress) =>

@@ -8,6 +8,13 @@ export type Bindings = Record<DeviceModule, typeof import("../../wasm/cpu/cpu.js
   grammar: typeof import("../../wasm/grammar/grammar.js");
 };
 
+export interface Instance<Name extends ModuleName> {
+  bindings: Bindings[Name];
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  exports: Record<string, unknown>;
+}
+
 const memories = new Set<WebAssembly.Memory>();
 
 /** The memory of every module in this worker. */
@@ -40,7 +47,7 @@ export async function importAsset<Module>(url: string): Promise<Module> {
 export async function instantiate<Name extends ModuleName>(
   assets: Assets,
   name: Name,
-): Promise<Bindings[Name]> {
+): Promise<Instance<Name>> {
   const { js, wasm } = assets.modules[name];
   const compile = async (): Promise<WebAssembly.Module> =>
     WebAssembly.compile(await (await fetch(wasm)).arrayBuffer());
@@ -48,7 +55,7 @@ export async function instantiate<Name extends ModuleName>(
     importAsset<Bindings[Name]>(js),
     compile().catch((error: unknown) => Promise.reject(missingAsset(wasm, error))),
   ]);
-  const { memory } = await bindings.default({ module_or_path: module });
-  memories.add(memory);
-  return bindings;
+  const exports = await bindings.default({ module_or_path: module });
+  memories.add(exports.memory);
+  return { bindings, module, memory: exports.memory, exports: { ...exports } };
 }

@@ -1,11 +1,9 @@
-//! The f32 product tile, shared by linear layers and attention.
+//! The f32 product tile of attention, whose operands are not packed.
 
-use bytemuck::cast;
 use wide::f32x4;
 
 use super::fence::Fence;
 use super::simd::fma;
-use crate::matrix::PANEL;
 
 /// Floats laid out as rows a fixed distance apart.
 #[derive(Clone, Copy)]
@@ -14,7 +12,11 @@ pub struct Strided<'a> {
     pub stride: usize,
 }
 
-impl Strided<'_> {
+impl<'a> Strided<'a> {
+    pub fn row(self, row: usize) -> &'a [f32] {
+        &self.values[row * self.stride..][..self.stride]
+    }
+
     /// The same rows, starting further down and to the right.
     #[inline(always)]
     pub fn from(self, row: usize, column: usize) -> Self {
@@ -72,25 +74,5 @@ pub fn accumulate<const ROWS: usize, const VECTORS: usize>(
     }
     for k in 0..depth % 4 {
         step!(k);
-    }
-}
-
-/// Writes one panel's sums to rows that are `outputs` long.
-#[inline(always)]
-pub fn store<const ROWS: usize>(
-    sums: [[f32x4; 2]; ROWS],
-    out: &mut [f32],
-    outputs: usize,
-    first_row: usize,
-    panel: usize,
-) {
-    let columns = outputs - panel * PANEL;
-    for (row, sums) in sums.into_iter().enumerate() {
-        let at = (first_row + row) * outputs + panel * PANEL;
-        if columns >= PANEL {
-            out[at..at + PANEL].copy_from_slice(&cast::<_, [f32; PANEL]>(sums));
-        } else {
-            out[at..at + columns].copy_from_slice(&cast::<_, [f32; PANEL]>(sums)[..columns]);
-        }
     }
 }

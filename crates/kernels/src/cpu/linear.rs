@@ -1,123 +1,163 @@
-//! A linear layer: tiles of four rows, single rows for the rest, then bias, activation and residual.
+//! A linear layer: the product, and while its sums are in cache the bias, activation and residual.
 
-use bytemuck::cast_slice;
-use sotto_formats::BLOCK;
+use std::cell::RefCell;
+use std::ops::Range;
+
+use burn::backend::flex::FlexTensor;
 use wide::f32x4;
 
-use super::dot::with_dot;
-use super::fence::Fence;
-use super::gemm::{Strided, accumulate, store};
-use super::q8::{self, InputBlock, TILE};
+use super::product::{Product, Sums, TILE};
+use super::sheet::{self, Cell, Sheet};
 use super::simd::{gelu, gelu_tanh, kernel, silu};
-use crate::matrix::{MatrixLayout, PANEL, Precision};
+use super::threads;
+use crate::matrix::{GROUP, MatrixLayout};
 use crate::ops::Activation;
 
-/// Rows that pass over the weights together, few enough for their inputs to stay in cache.
-const BAND: usize = 64;
+/// Rows that are prepared at a time, which bounds the memory that they take.
+const BAND: usize = 128;
+/// An item is at most this many rows by this many groups, whose weights stay in cache.
+const ITEM: (usize, usize) = (64, 2);
+/// With fewer items than this, a thread would often wait for another's last one.
+const ITEMS_A_THREAD: usize = 8;
+
+thread_local!(static PREPARED: RefCell<Vec<f32x4>> = const { RefCell::new(Vec::new()) });
 
 pub struct Layer<'a> {
     pub words: &'a [i32],
     pub layout: MatrixLayout,
     pub bias: Option<&'a [f32]>,
     pub activation: Activation,
+    pub residual: Option<&'a [f32]>,
+}
+
+/// Prepared rows, and where their results go.
+struct Band<'a> {
+    product: Product,
+    tiles: &'a [f32x4],
+    first_row: usize,
+    out: &'a Sheet<'a>,
 }
 
 impl Layer<'_> {
-    pub fn apply(&self, x: &[f32], residual: Option<&[f32]>, out: &mut [f32]) {
+    #[allow(unsafe_code)]
+    pub fn apply(&self, x: &[f32]) -> FlexTensor {
         let MatrixLayout { inputs, outputs, precision } = self.layout;
-        let columns = self.activation.columns(outputs);
-        let (mut quantised, mut gated) = (Vec::new(), Vec::new());
-        let bands = x.chunks(BAND * inputs).zip(out.chunks_mut(BAND * columns));
-        for (band, (x, out)) in bands.enumerate() {
-            let rows = x.len() / inputs;
-            let is_gated = self.activation == Activation::SwiGlu;
-            gated.resize(if is_gated { rows * outputs } else { 0 }, 0.0);
-            let sums = if is_gated { &mut gated[..] } else { &mut *out };
-            match precision {
-                Precision::F32 => multiply_f32(self, x, sums),
-                Precision::Q8 => {
-                    let x = Strided { values: x, stride: inputs };
-                    q8::quantise_rows(x, rows, inputs, &mut quantised);
-                    multiply_q8(self, &quantised, sums);
+        let product = Product::new(precision);
+        let fill = |out: Sheet| {
+            PREPARED.with_borrow_mut(|prepared| {
+                for (band, x) in x.chunks(BAND * inputs).enumerate() {
+                    let tiles = prepare(product, x, inputs, prepared);
+                    let band = Band { product, tiles, first_row: band * BAND, out: &out };
+                    self.multiply(&band, x.len() / inputs);
                 }
+            });
+        };
+        // SAFETY: the bands cover every row, and a band's items every group of its rows.
+        unsafe { sheet::by_cells(x.len() / inputs, self.activation.columns(outputs), fill) }
+    }
+
+    fn multiply(&self, band: &Band, rows: usize) {
+        let (groups, down) = (self.layout.groups(), rows.div_ceil(ITEM.0));
+        let across = (groups * down / (ITEMS_A_THREAD * threads::threads())).clamp(1, ITEM.1);
+        let part =
+            |index: usize, size: usize, all: usize| index * size..all.min((index + 1) * size);
+        let scratch = || [Sums::default(); TILE * ITEM.1];
+        threads::spread(groups.div_ceil(across) * down, scratch, |item, sums| {
+            let (rows, groups) =
+                (part(item % down, ITEM.0, rows), part(item / down, across, groups));
+            self.item(band, rows, groups, sums);
+        });
+    }
+
+    #[allow(unsafe_code)]
+    fn item(&self, band: &Band, rows: Range<usize>, groups: Range<usize>, sums: &mut [Sums]) {
+        let (size, words) =
+            (band.product.row_vectors(self.layout.inputs), self.layout.group_words());
+        let columns = |outputs| self.activation.columns(outputs);
+        let outputs = groups.start * GROUP..self.layout.outputs.min(groups.end * GROUP);
+        for first in rows.clone().step_by(TILE) {
+            let count = TILE.min(rows.end - first);
+            let tile = (&band.tiles[first * size..][..count * size], count);
+            for (index, group) in groups.clone().enumerate() {
+                let weights = &self.words[group * words..][..words];
+                band.product.multiply(tile, weights, &mut sums[index..], ITEM.1);
             }
-            sums.chunks_exact_mut(outputs).for_each(|row| activate(self, row));
-            for (out, gated) in out.chunks_exact_mut(columns).zip(gated.chunks_exact(outputs)) {
-                out.copy_from_slice(&gated[..columns]);
+            for (row, sums) in (band.first_row + first..).zip(sums.chunks_mut(ITEM.1)).take(count) {
+                // SAFETY: no other item has these rows and groups.
+                let out =
+                    unsafe { band.out.run(row, columns(outputs.start), columns(outputs.len())) };
+                let at = row * columns(self.layout.outputs) + columns(outputs.start);
+                let bias = self.bias.map(|bias| &bias[outputs.clone()]);
+                let residual = self.residual.map(|residual| &residual[at..][..out.len()]);
+                finish(sums.as_flattened_mut(), bias, self.activation, residual, out);
             }
-            add(out, residual.map(|all| &all[band * BAND * columns..]));
         }
     }
 }
 
-kernel! {
-    fn multiply_q8(layer: &Layer, quantised: &[InputBlock], out: &mut [f32]) {
-        let (outputs, blocks) = (layer.layout.outputs, layer.layout.inputs.div_ceil(BLOCK));
-        let (weights, fence) = (cast_slice(layer.words), Fence::new());
-        with_dot!(|dot| q8::multiply((dot, fence), quantised, weights, blocks, out, outputs));
-    }
+fn prepare<'a>(
+    product: Product,
+    x: &[f32],
+    inputs: usize,
+    room: &'a mut Vec<f32x4>,
+) -> &'a [f32x4] {
+    let size = product.row_vectors(inputs);
+    let length = x.len() / inputs * size;
+    room.resize(room.len().max(length), f32x4::ZERO);
+    threads::chunks(&mut room[..length], TILE * size, |index, tile| {
+        let rows = tile.len() / size;
+        for (row, values) in x[index * TILE * inputs..].chunks(inputs).take(rows).enumerate() {
+            product.prepare(values, tile, row, rows);
+        }
+    });
+    &room[..length]
 }
 
 kernel! {
-    fn multiply_f32(layer: &Layer, x: &[f32], out: &mut [f32]) {
-        let MatrixLayout { inputs, outputs, .. } = layer.layout;
-        let rows = x.len() / inputs;
-        let tiled = rows / TILE * TILE;
-        let x = Strided { values: x, stride: inputs };
-        for (index, values) in cast_slice(layer.words).chunks_exact(PANEL * inputs).enumerate() {
-            let panel = Strided { values, stride: PANEL };
-            for row in (0..tiled).step_by(TILE) {
-                let mut sums = [[f32x4::ZERO; 2]; TILE];
-                accumulate(&mut sums, x.from(row, 0), panel, inputs);
-                store(sums, out, outputs, row, index);
-            }
-            for row in tiled..rows {
-                let mut sums = [[f32x4::ZERO; 2]; 1];
-                accumulate(&mut sums, x.from(row, 0), panel, inputs);
-                store(sums, out, outputs, row, index);
-            }
-        }
-    }
-}
-
-kernel! {
-    /// Adds the bias, and leaves the activation's result in the row's first columns.
-    fn activate(layer: &Layer, row: &mut [f32]) {
-        add(row, layer.bias);
-        // A macro, since a closure would not be inlined with the caller's target features.
-        macro_rules! apply {
-            ($function:ident) => {{
-                let (vectors, rest) = row.as_chunks_mut::<4>();
-                for vector in vectors {
-                    *vector = $function((*vector).into()).into();
-                }
-                for value in rest {
-                    *value = $function(f32x4::splat(*value)).to_array()[0];
-                }
-            }};
-        }
-        match layer.activation {
+    /// Writes part of one row.
+    fn finish(
+        sums: &mut [f32x4],
+        bias: Option<&[f32]>,
+        activation: Activation,
+        residual: Option<&[f32]>,
+        out: &mut [Cell],
+    ) {
+        add(sums, bias);
+        let vectors = out.len().div_ceil(4);
+        match activation {
             Activation::Identity => {}
-            Activation::Gelu => apply!(gelu),
-            Activation::GeluTanh => apply!(gelu_tanh),
-            Activation::SwiGlu => {
-                let whole = row.len() / 8 * 4;
-                for at in (0..whole).step_by(4) {
-                    let [a, b, c, d, e, f, g, h] = row[2 * at..].as_chunks().0[0];
-                    let gated = silu([a, c, e, g].into()) * f32x4::from([b, d, f, h]);
-                    row[at..at + 4].copy_from_slice(&gated.to_array());
-                }
-                for at in whole..row.len() / 2 {
-                    row[at] = silu(f32x4::splat(row[2 * at])).to_array()[0] * row[2 * at + 1];
-                }
-            }
+            // Loops, since a closure would not be inlined with the caller's target features.
+            Activation::Gelu => for sum in &mut sums[..vectors] {
+                *sum = gelu(*sum);
+            },
+            Activation::GeluTanh => for sum in &mut sums[..vectors] {
+                *sum = gelu_tanh(*sum);
+            },
+            Activation::SwiGlu => for at in 0..vectors {
+                let [[a, b, c, d], [e, f, g, h]] = [sums[2 * at], sums[2 * at + 1]].map(f32x4::to_array);
+                sums[at] = silu([a, c, e, g].into()) * f32x4::from([b, d, f, h]);
+            },
+        }
+        add(sums, residual);
+        let (whole, rest) = out.as_chunks_mut::<4>();
+        for (cells, sum) in whole.iter_mut().zip(&*sums) {
+            // Without the addition this would be a `memory.copy`, which is a call into the browser.
+            *cells = (*sum + 0.0).to_array().map(Cell::new);
+        }
+        for (at, cell) in rest.iter_mut().enumerate() {
+            cell.write(sums[whole.len()].to_array()[at] + 0.0);
         }
     }
 }
 
 #[inline(always)]
-pub fn add(row: &mut [f32], terms: Option<&[f32]>) {
-    for (value, term) in row.iter_mut().zip(terms.unwrap_or_default()) {
-        *value += term;
+fn add(sums: &mut [f32x4], terms: Option<&[f32]>) {
+    let (whole, rest) = terms.unwrap_or_default().as_chunks::<4>();
+    for (sum, &terms) in sums.iter_mut().zip(whole) {
+        *sum += f32x4::from(terms);
+    }
+    if !rest.is_empty() {
+        sums[whole.len()] +=
+            f32x4::from([0, 1, 2, 3].map(|at| rest.get(at).copied().unwrap_or(0.0)));
     }
 }

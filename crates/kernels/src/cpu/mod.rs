@@ -1,32 +1,31 @@
 //! The fused operations on burn's Flex backend.
 
 mod attention;
-mod attention_q8;
-mod dot;
 mod fence;
 mod gemm;
 mod linear;
 mod norm;
-mod q8;
+mod product;
 mod rotary;
+mod sheet;
 mod simd;
+mod threads;
 
-use burn::backend::flex::{FlexTensor, Layout};
+use burn::backend::flex::FlexTensor;
 use burn::backend::{Flex, TensorMetadata};
-use burn::tensor::{Bytes, DType, Element};
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use wide::f32x4;
+use burn::tensor::Element;
+use bytemuck::Pod;
 
+pub use self::attention::page_words;
 use self::gemm::Strided;
+use self::sheet::by_rows;
 pub use self::simd::sum_exp;
+#[cfg(not(target_arch = "wasm32"))]
+pub use self::threads::set_threads;
 use crate::backend::{Fused, Maybe};
-use crate::kv::{Attending, HeadShape, PAGE, PageLayout};
-use crate::matrix::{MatrixLayout, Precision};
+use crate::kv::{Attending, PageLayout};
+use crate::matrix::MatrixLayout;
 use crate::ops::{Activation, Norm, Rotary};
-
-pub fn q8_page_words(shape: HeadShape) -> usize {
-    shape.heads * attention_q8::Layout::new(shape).words
-}
 
 /// A tensor whose elements lie in row-major order.
 struct Dense(FlexTensor);
@@ -60,14 +59,6 @@ impl Dense {
     }
 }
 
-/// A new tensor of zeros, aligned for vector loads, that `fill` writes to.
-fn output(rows: usize, columns: usize, fill: impl FnOnce(&mut [f32])) -> FlexTensor {
-    let mut vectors: Vec<f32x4> = bytemuck::zeroed_vec((rows * columns).div_ceil(4));
-    fill(&mut cast_slice_mut(&mut vectors)[..rows * columns]);
-    let layout = Layout::contiguous([rows, columns].into());
-    FlexTensor::new(Bytes::from_elems(vectors), layout, DType::F32)
-}
-
 impl Fused for Flex {
     fn linear(
         x: FlexTensor,
@@ -79,11 +70,9 @@ impl Fused for Flex {
     ) -> FlexTensor {
         let (x, words) = (Dense::new(x), Dense::new(words));
         let (bias, residual) = (Dense::optional(bias), Dense::optional(residual));
-        let bias = bias.as_ref().map(Dense::values);
-        let layer = linear::Layer { words: words.values(), layout, bias, activation };
-        output(x.dims()[0], activation.columns(layout.outputs), |out| {
-            layer.apply(x.values(), residual.as_ref().map(Dense::values), out);
-        })
+        let [bias, residual] = [&bias, &residual].map(|given| given.as_ref().map(Dense::values));
+        linear::Layer { words: words.values(), layout, bias, activation, residual }
+            .apply(x.values())
     }
 
     fn embed(
@@ -93,11 +82,11 @@ impl Fused for Flex {
         added: Maybe<Self>,
     ) -> FlexTensor {
         let (added, words) = (Dense::optional(added), Dense::new(words));
-        output(outputs.len(), layout.inputs, |out| {
-            for (&output, row) in outputs.iter().zip(out.chunks_exact_mut(layout.inputs)) {
-                layout.unpack(words.values(), output as usize, row);
-            }
-            linear::add(out, added.as_ref().map(Dense::values));
+        let (added, words) = (added.as_ref().map(Dense::rows), words.values());
+        by_rows(outputs.len(), layout.inputs, |row, out| {
+            layout.unpack(words, outputs[row] as usize, out);
+            let terms = added.map(|added| added.row(row)).unwrap_or_default();
+            out.iter_mut().zip(terms).for_each(|(out, term)| *out += term);
         })
     }
 
@@ -110,12 +99,10 @@ impl Fused for Flex {
     ) -> FlexTensor {
         let (x, weight, bias) = (Dense::new(x), Dense::new(weight), Dense::optional(bias));
         let ([rows, columns], bias) = (x.dims(), bias.as_ref().map(Dense::values));
-        output(rows, columns, |out| {
-            out.copy_from_slice(x.values());
-            for row in out.chunks_exact_mut(columns) {
-                norm::normalise(kind, row, weight.values(), epsilon);
-                linear::add(row, bias);
-            }
+        let (x, weight) = (x.rows(), weight.values());
+        by_rows(rows, columns, |row, out| {
+            let statistics = norm::statistics(kind, x.row(row), epsilon);
+            norm::normalise(statistics, x.row(row), weight, bias, out);
         })
     }
 
@@ -127,22 +114,19 @@ impl Fused for Flex {
     ) -> FlexTensor {
         let (qkv, angles, gains) = (Dense::new(qkv), Dense::new(angles), Dense::optional(gains));
         let ([rows, columns], gains) = (qkv.dims(), gains.as_ref().map(Dense::values));
-        output(rows, columns, |out| {
-            out.copy_from_slice(qkv.values());
-            let angles = angles.values().chunks_exact(angles.dims()[1]);
-            for (row, angles) in out.chunks_exact_mut(columns).zip(angles) {
-                rotary::rotate(row, rotary, angles, gains);
-            }
+        let (qkv, angles) = (qkv.rows(), angles.rows());
+        by_rows(rows, columns, |row, out| {
+            rotary::rotate(qkv.row(row), rotary, angles.row(row), gains, out);
         })
     }
 
     fn gather(x: FlexTensor, rows: &[Option<u32>], group: usize) -> FlexTensor {
         let x = Dense::new(x);
-        let Strided { values, stride } = x.rows();
-        output(rows.len() / group, stride * group, |out| {
-            for (row, out) in rows.iter().zip(out.chunks_exact_mut(stride)) {
+        let x = x.rows();
+        by_rows(rows.len() / group, x.stride * group, |index, out| {
+            for (row, out) in rows[index * group..].iter().zip(out.chunks_exact_mut(x.stride)) {
                 if let Some(row) = row {
-                    out.copy_from_slice(&values[*row as usize * stride..][..stride]);
+                    out.copy_from_slice(x.row(*row as usize));
                 }
             }
         })
@@ -155,65 +139,27 @@ impl Fused for Flex {
         x.change(|values| values.copy_within(from..from + width, to))
     }
 
-    fn store_kv(
-        pages: FlexTensor,
-        PageLayout { shape, precision }: PageLayout,
-        x: FlexTensor,
-        slots: &[u32],
-    ) -> FlexTensor {
+    fn store_kv(pages: FlexTensor, layout: PageLayout, x: FlexTensor, slots: &[u32]) -> FlexTensor {
         let x = Dense::new(x);
-        let store_kv = match precision {
-            Precision::F32 => attention::store_kv,
-            Precision::Q8 => attention_q8::store_kv,
-        };
-        Dense::new(pages).change(|store| store_kv(store, shape, x.rows(), slots))
+        Dense::new(pages).change(|store| attention::store_kv(store, layout, x.rows(), slots))
     }
 
     fn attention(
         x: FlexTensor,
         pages: FlexTensor,
-        PageLayout { shape, precision }: PageLayout,
+        layout: PageLayout,
         sequences: &[Attending],
     ) -> FlexTensor {
-        let (x, pages) = (Dense::new(x), Dense::new(pages));
-        let attend = match precision {
-            Precision::F32 => attention::attend,
-            Precision::Q8 => attention_q8::attend,
-        };
-        output(x.dims()[0], shape.query_columns(), |out| {
-            let mut row = 0;
-            for sequence in sequences {
-                let out = &mut out[row * shape.query_columns()..];
-                attend(x.rows().from(row, 0), pages.values(), shape, sequence, out);
-                row += sequence.rows;
-            }
-        })
+        attention::attend(Dense::new(x).rows(), Dense::new(pages).values(), layout, sequences)
     }
 
     fn attention_scores(
         x: FlexTensor,
         pages: FlexTensor,
-        PageLayout { shape, precision }: PageLayout,
-        index: usize,
+        layout: PageLayout,
+        head: usize,
         sequence: Attending,
     ) -> FlexTensor {
-        let (x, store) = (Dense::new(x), Dense::new(pages));
-        let Attending { rows, pages, keys, .. } = sequence;
-        let head =
-            attention::Head { store: store.values(), shape, index: index / shape.group, pages };
-        let mut scores = vec![f32x4::ZERO; rows * pages.len() * PAGE / 4];
-        let queries = x.rows().from(0, index * shape.width);
-        match precision {
-            Precision::F32 => attention::score(&head, queries, rows, &mut scores),
-            Precision::Q8 => attention_q8::score(&head, queries, rows, &mut scores),
-        }
-        output(rows, keys, |out| {
-            let scores = cast_slice::<_, f32>(&scores).chunks_exact(pages.len() * PAGE);
-            for (out, scores) in out.chunks_exact_mut(keys).zip(scores) {
-                for (out, score) in out.iter_mut().zip(scores) {
-                    *out = score * shape.scale();
-                }
-            }
-        })
+        attention::scores(Dense::new(x).rows(), Dense::new(pages).values(), layout, head, sequence)
     }
 }

@@ -1,15 +1,16 @@
-use super::norm::normalise;
+use super::norm::{normalise, statistics};
 use crate::ops::{Norm, Rotary};
 
-/// Turns the queries and keys of one row in place.
-pub fn rotate(row: &mut [f32], rotary: Rotary, angles: &[f32], gains: Option<&[f32]>) {
+/// Writes one row, with its queries and keys turned.
+pub fn rotate(row: &[f32], rotary: Rotary, angles: &[f32], gains: Option<&[f32]>, out: &mut [f32]) {
     let Rotary { shape, interleaved, epsilon } = rotary;
     let (cos, sin) = angles.split_at(angles.len() / 2);
-    let heads = row.chunks_exact_mut(shape.width).take(shape.query_heads() + shape.heads);
-    for (index, head) in heads.enumerate() {
+    out.copy_from_slice(row);
+    let heads = out.chunks_exact_mut(shape.width).zip(row.chunks_exact(shape.width));
+    for (index, (head, given)) in heads.take(shape.query_heads() + shape.heads).enumerate() {
         if let Some(gains) = gains {
             let first = if index < shape.query_heads() { 0 } else { shape.width };
-            normalise(Norm::Rms, head, &gains[first..], epsilon);
+            normalise(statistics(Norm::Rms, given, epsilon), given, &gains[first..], None, head);
         }
         if interleaved {
             turn(head.as_chunks_mut().0.iter_mut().map(|[a, b]| (a, b)), cos, sin);

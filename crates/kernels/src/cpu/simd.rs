@@ -4,6 +4,7 @@
 //! share one build of every dependency.
 
 use bytemuck::cast;
+use sotto_formats::ROUNDER;
 use wide::{f32x4, i32x4};
 
 /// Marks a function whose inlined helpers may use the variant's instructions.
@@ -30,9 +31,6 @@ pub fn fma(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 {
 pub fn fma(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 {
     a * b + sum
 }
-
-/// Adding this to a float of under 2²² rounds it and leaves the integer in the low bits.
-pub const ROUNDER: f32 = 12_582_912.0;
 
 #[inline(always)]
 fn polynomial<const N: usize>(x: f32x4, highest_first: [f32; N]) -> f32x4 {

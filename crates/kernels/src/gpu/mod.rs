@@ -8,7 +8,7 @@ use burn::backend::wgpu::{CubeBackend, CubeTensor};
 use self::launch::{WORKGROUP, output, shader};
 use crate::backend::{Fused, Maybe};
 use crate::kv::{Attending, HeadShape, PageLayout};
-use crate::matrix::{MatrixLayout, Precision};
+use crate::matrix::MatrixLayout;
 use crate::ops::{Activation, Norm, Rotary};
 
 fn dims(x: &CubeTensor) -> [usize; 2] {
@@ -22,8 +22,7 @@ fn arguments(sizes: &[usize], list: impl IntoIterator<Item = u32>) -> Vec<u32> {
 
 /// The `Matrix` of `matrix.wgsl`.
 fn matrix(layout: MatrixLayout) -> [usize; 4] {
-    let quantised = usize::from(layout.precision == Precision::Q8);
-    [layout.outputs, layout.inputs, layout.panel_words(), quantised]
+    [layout.outputs, layout.inputs, layout.panel_words(), layout.precision as usize]
 }
 
 /// The `Heads` of `kv.wgsl`, for the rows of `x`.

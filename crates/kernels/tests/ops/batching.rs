@@ -9,7 +9,7 @@ use crate::suite::attention::Batch;
 use crate::suite::linear::Layer;
 use crate::suite::{Bench, read};
 
-fn bits(tensor: Tensor<2>) -> Vec<u32> {
+pub fn bits(tensor: Tensor<2>) -> Vec<u32> {
     pollster::block_on(read(tensor)).into_iter().map(f32::to_bits).collect()
 }
 
@@ -42,7 +42,7 @@ fn in_pieces(
 
 #[wasm_bindgen_test(unsupported = test)]
 fn linear() {
-    for precision in [Precision::F32, Precision::Q8] {
+    for precision in Precision::ALL {
         assert_identical(|bench, most| {
             let layer = Layer::random(bench, precision);
             let apply = |bench: &Bench, first, count| layer.apply(bench, first, count);

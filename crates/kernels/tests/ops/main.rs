@@ -3,6 +3,8 @@
 
 mod batching;
 mod suite;
+#[cfg(not(target_arch = "wasm32"))]
+mod threads;
 
 use burn::tensor::Device;
 #[cfg(target_arch = "wasm32")]

@@ -95,7 +95,7 @@ impl Chat {
             return Err(LoadError::Vocabulary { tokens, rows });
         }
         ends.retain(|&end| (end as usize) < tokens);
-        let model = Model::load(&config, weights, device, plan.precision, progress)?;
+        let model = Model::load(&config, weights, device, plan, progress)?;
         let prefixes = RefCell::new(Prefixes::new());
         Ok(Self { model, tokenizer, template, ends, plan, sampling, prefixes })
     }

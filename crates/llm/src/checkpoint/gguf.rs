@@ -1,6 +1,6 @@
 //! A model as llama.cpp saves it.
 
-use sotto_formats::{Checkpoint, FormatError, Gguf, Source, Strings};
+use sotto_formats::{Checkpoint, FormatError, Gguf, GgufTensor, Source, Strings};
 use sotto_text::{GgufVocabulary, Token, Tokenizer};
 
 use super::{ChatTemplate, Package};
@@ -15,7 +15,8 @@ impl Config {
     pub fn from_gguf(file: &Gguf) -> Result<Self, LoadError> {
         let architecture: &str = file.require("general.architecture")?;
         let family = match architecture {
-            "llama" | "qwen2" => Family::Llama,
+            "llama" => Family::Llama,
+            "qwen2" => Family::Qwen2,
             "qwen3" => Family::Qwen3,
             "phi2" => Family::Phi,
             other => return Err(LoadError::Architecture(other.into())),
@@ -44,7 +45,7 @@ impl Config {
         let head_dim = size_or("attention.key_length", hidden_size / query_heads.max(1))?;
         let epsilon = match family {
             Family::Phi => "attention.layer_norm_epsilon",
-            Family::Llama | Family::Qwen3 => "attention.layer_norm_rms_epsilon",
+            Family::Llama | Family::Qwen2 | Family::Qwen3 => "attention.layer_norm_rms_epsilon",
         };
         Self {
             family,
@@ -57,6 +58,7 @@ impl Config {
             head_dim,
             max_positions: size("context_length")?,
             epsilon: file.require(&key(epsilon))?,
+            four_bit_values: four_bit_values(file),
             is_tied: tensor("output.weight").is_none(),
             rope: Rope {
                 dims: size_or("rope.dimension_count", head_dim)?,
@@ -102,6 +104,21 @@ impl Package {
         };
         Ok(Self { config, weights, tokenizer, template, ends, sampling })
     }
+}
+
+/// At least this many weights stay at four bits. Queries, keys and values become one matrix, which
+/// has eight if the file gives any of them more.
+fn four_bit_values(file: &Gguf) -> Option<u64> {
+    let is_merged = |tensor: &GgufTensor| {
+        ["attn_q.weight", "attn_k.weight", "attn_v.weight"]
+            .iter()
+            .any(|end| tensor.name.ends_with(end))
+    };
+    let (small, large): (Vec<_>, Vec<_>) =
+        file.tensors().iter().partition(|tensor| tensor.tensor_type.is_four_bit());
+    let is_mixed = large.into_iter().any(is_merged);
+    let kept = small.iter().filter(|tensor| !(is_mixed && is_merged(tensor)));
+    (!small.is_empty()).then(|| kept.map(|tensor| tensor.values()).sum())
 }
 
 fn tokenizer(file: &Gguf, bos: Option<Token>, eos: Option<Token>) -> Result<Tokenizer, LoadError> {

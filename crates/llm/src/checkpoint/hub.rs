@@ -83,7 +83,8 @@ impl Config {
     pub fn from_json(json: &str) -> Result<Self, LoadError> {
         let Kind { model_type, quantization_config } = parse("config.json", json)?;
         let (family, activations) = match &*model_type {
-            "llama" | "qwen2" => (Family::Llama, ["silu", "swish"]),
+            "llama" => (Family::Llama, ["silu", "swish"]),
+            "qwen2" => (Family::Qwen2, ["silu", "swish"]),
             "qwen3" => (Family::Qwen3, ["silu", "swish"]),
             "phi" => (Family::Phi, ["gelu_new", "gelu_pytorch_tanh"]),
             _ => return Err(LoadError::Architecture(model_type)),
@@ -112,6 +113,7 @@ impl Config {
             if is_phi { (sizes.layer_norm_eps, 1e-5) } else { (sizes.rms_norm_eps, 1e-6) };
         Self {
             family,
+            four_bit_values: None,
             vocab_size: sizes.vocab_size,
             hidden_size: sizes.hidden_size,
             intermediate_size: sizes.intermediate_size,

@@ -22,7 +22,7 @@ impl Host for Impatient {
 
 fn chat(context: usize) -> Chat {
     let wishes = Wishes { context_length: Some(context), cache_bytes: None };
-    load(&RANDOM.join("qwen3"), Precision::Q8, wishes)
+    load(&RANDOM.join("llama3"), Precision::Q8, wishes)
 }
 
 /// The reply's text, unless it was cancelled, and the tokens that were cached.

@@ -13,15 +13,23 @@ fn plan(changes: Value, precision: Precision, context: Option<usize>) -> Result<
     });
     config.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     let wishes = Wishes { context_length: context, cache_bytes: None };
-    Config::from_json(&config.to_string())?.plan(precision, wishes)
+    Config::from_json(&config.to_string())?.plan(precision, true, wishes)
 }
 
 #[test]
 fn the_default_context_gives_way_to_the_weights() {
     let context = |changes| plan(changes, Precision::Q8, None).unwrap().context;
-    assert!((512..2048).contains(&context(json!({}))));
+    assert!((512..2048).contains(&context(json!({ "model_type": "qwen2" }))));
+    assert!((2048..8192).contains(&context(json!({}))), "8-bit keys and values leave more room");
     assert_eq!(context(json!({ "num_hidden_layers": 4 })), 8192);
     assert_eq!(context(json!({ "max_position_embeddings": 100 })), 100);
+}
+
+#[test]
+fn four_bits_fit_a_model_that_eight_do_not() {
+    let deep = || json!({ "num_hidden_layers": 48 });
+    assert!(matches!(plan(deep(), Precision::Q8, None), Err(LoadError::TooLarge { .. })));
+    assert!(plan(deep(), Precision::Q4, None).is_ok());
 }
 
 #[test]

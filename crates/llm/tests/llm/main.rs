@@ -34,6 +34,6 @@ fn load(path: &Path, precision: Precision, wishes: Wishes) -> Chat {
         Package::from_gguf(&Gguf::read("model.gguf", &mut file, None).unwrap(), file)
     };
     let package = package.unwrap();
-    let plan = package.config.plan(precision, wishes).unwrap();
+    let plan = package.config.plan(precision, true, wishes).unwrap();
     Chat::load(package, plan, &Device::flex(), &|_, _| {}).unwrap()
 }

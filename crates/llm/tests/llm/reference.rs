@@ -14,6 +14,7 @@ use crate::{RANDOM, load};
 
 /// The largest absolute errors allowed in a logit.
 const F32: f32 = 5e-4;
+const F16: f32 = 0.02;
 const Q8: f32 = 1.5;
 
 /// The logits that follow each of `tokens`.
@@ -56,6 +57,7 @@ fn every_architecture_in_both_formats() {
     for (name, RandomModel { network }) in fixture::<BTreeMap<String, _>>("random-llm") {
         for (file, precision, tolerance) in [
             ("", Precision::F32, F32),
+            ("", Precision::F16, F16),
             ("", Precision::Q8, Q8),
             ("f32.gguf", Precision::F32, F32),
             ("q8_0.gguf", Precision::Q8, Q8),
@@ -73,11 +75,17 @@ fn smollm2_and_its_perplexity() {
     let chat = load(&folder, Precision::F32, Wishes::default());
     check("SmolLM2 at f32", &chat, &network, F32);
 
-    let chat = load(&folder, Precision::Q8, Wishes::default());
-    let logits = logits_in_passes_of(128, &chat, &prose);
-    let rows = logits.chunks(logits.len() / prose.len()).zip(&prose[1..]);
-    let loss: f32 = rows.map(|(row, &next)| select::log_sum_exp(row) - row[next as usize]).sum();
-    let ours = (loss / (prose.len() - 1) as f32).exp();
-    println!("perplexity: {ours} at q8, and {perplexity} in PyTorch");
-    assert!((ours / perplexity - 1.0).abs() <= 0.02);
+    // Four bits do real harm to a model this small.
+    for (precision, tolerance) in
+        [(Precision::F16, 1e-4), (Precision::Q8, 0.02), (Precision::Q4, 0.3)]
+    {
+        let chat = load(&folder, precision, Wishes::default());
+        let logits = logits_in_passes_of(128, &chat, &prose);
+        let rows = logits.chunks(logits.len() / prose.len()).zip(&prose[1..]);
+        let loss: f32 =
+            rows.map(|(row, &next)| select::log_sum_exp(row) - row[next as usize]).sum();
+        let ours = (loss / (prose.len() - 1) as f32).exp();
+        println!("perplexity: {ours} at {precision:?}, and {perplexity} in PyTorch");
+        assert!((ours / perplexity - 1.0).abs() <= tolerance);
+    }
 }

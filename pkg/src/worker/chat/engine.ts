@@ -28,7 +28,7 @@ export async function loadChat(
   let open: Opener | undefined;
   const engine = await load(request, onProgress, async ({ instantiate, report }) => {
     const { ChatModel, ChatPlanner, checkSafetensors } = await instantiate();
-    const planner = new ChatPlanner(dtype === "q8", wishes);
+    const planner = new ChatPlanner(dtype, wishes);
     open ??= await download(new Folder(location), planner, checkSafetensors, report);
     const model = await ChatModel.load(open(planner), report, UNINTERRUPTED);
     open = undefined;

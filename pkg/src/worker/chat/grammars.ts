@@ -24,7 +24,7 @@ export class Grammars {
   }
 
   async #load(): Promise<Vocabulary> {
-    const { Vocabulary } = await instantiate(this.#assets, "grammar");
+    const { Vocabulary } = (await instantiate(this.#assets, "grammar")).bindings;
     const spellings = this.#model.spellings();
     const { bytes, lengths, ends } = spellings;
     spellings.free();

@@ -16,7 +16,7 @@ export class Prompts {
   static async load(model: ChatModel, assets: Assets): Promise<Prompts> {
     const found: { source: string; bos: string; eos: string } | undefined = model.template();
     if (!found) return new Prompts(model);
-    const { Template } = await instantiate(assets, "template");
+    const { Template } = (await instantiate(assets, "template")).bindings;
     return new Prompts(model, () => new Template(found.source, found.bos, found.eos));
   }
 

@@ -40,7 +40,7 @@ export async function loadSpeech(
       );
       const { optional, tokenizer, shards } = checkpoint;
       const files = [config, optional[0], tokenizer, shards] as const;
-      const model = await SpeechModel.load(...files, dtype === "q8", report, UNINTERRUPTED);
+      const model = await SpeechModel.load(...files, dtype, report, UNINTERRUPTED);
       checkpoint = undefined;
       if (!model.hasStoredPadding()) {
         notes.push("With a model this large, a short clip takes as long to encode as 30 seconds.");

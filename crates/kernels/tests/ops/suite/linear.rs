@@ -1,5 +1,6 @@
 use burn::tensor::Tensor;
-use sotto_formats::{BLOCK, Q8Block};
+use half::f16;
+use sotto_formats::{BLOCK, Q4Block, Q8Block};
 use sotto_kernels::{Activation, Matrix, Precision, ops, reference};
 
 use super::{Bench, Grid};
@@ -8,15 +9,26 @@ use super::{Bench, Grid};
 const TOP: f32 = 127.0;
 /// GELU's steepest slope, rounded up.
 const STEEPEST: f32 = 1.13;
+const QUANTISED: [Precision; 2] = [Precision::Q8, Precision::Q4];
 const ACTIVATIONS: [Activation; 4] =
     [Activation::Identity, Activation::Gelu, Activation::GeluTanh, Activation::SwiGlu];
 
 /// The values that a matrix holds once it is packed.
 pub fn as_stored(weight: &Grid, precision: Precision) -> Grid {
     let mut stored = weight.clone();
-    if precision == Precision::Q8 {
-        for block in blocks(&mut stored) {
-            block.copy_from_slice(&Q8Block::quantise(block).dequantise()[..block.len()]);
+    // Scaled up, these weights are clear of f16's subnormals.
+    let half = |weight: &mut f32| *weight = f16::from_f32(*weight * 4096.0).to_f32() / 4096.0;
+    for block in blocks(&mut stored) {
+        let length = block.len();
+        match precision {
+            Precision::F32 => {}
+            Precision::F16 => block.iter_mut().for_each(half),
+            Precision::Q8 => {
+                block.copy_from_slice(&Q8Block::quantise(block).dequantise()[..length])
+            }
+            Precision::Q4 => {
+                block.copy_from_slice(&Q4Block::quantise(block).dequantise()[..length])
+            }
         }
     }
     stored
@@ -81,6 +93,19 @@ pub async fn f32_linear(bench: &mut Bench) {
     Layer::random(bench, Precision::F32).check(bench).await;
 }
 
+pub async fn f16_linear(bench: &mut Bench) {
+    Layer::random(bench, Precision::F16).check(bench).await;
+}
+
+/// Weights far outside f16's own range keep their eleven bits.
+pub async fn f16_linear_at_every_size(bench: &mut Bench) {
+    let mut layer = Layer::random(bench, Precision::F16);
+    let factor = 2f32.powi(bench.random.i32(-30..=30));
+    layer.weight.values.iter_mut().for_each(|weight| *weight *= factor);
+    layer.x.values.iter_mut().for_each(|input| *input /= factor);
+    Layer { matrix: bench.matrix(&layer.weight, Precision::F16), ..layer }.check(bench).await;
+}
+
 /// Inputs that quantising leaves as they are show any slip in the integer arithmetic.
 pub async fn q8_linear_is_exact_on_whole_levels(bench: &mut Bench) {
     let mut layer = Layer::random(bench, Precision::Q8);
@@ -96,8 +121,19 @@ pub async fn q8_linear_is_exact_on_whole_levels(bench: &mut Bench) {
     layer.check(bench).await;
 }
 
-pub async fn q8_linear_loses_half_a_level_at_most(bench: &mut Bench) {
-    let mut layer = Layer::with(ACTIVATIONS[bench.within(0..=2)], bench, Precision::Q8);
+pub async fn q4_linear_is_exact_on_whole_levels(bench: &mut Bench) {
+    let mut layer = Layer::random(bench, Precision::Q4);
+    for block in blocks(&mut layer.x) {
+        let step = bench.random.i32(-4..=4) as f32 / 256.0;
+        block.fill_with(|| step * bench.random.i32(-127..=127) as f32);
+        block[bench.within(0..=block.len() - 1)] = step * TOP;
+    }
+    layer.check(bench).await;
+}
+
+pub async fn quantised_linear_loses_half_a_level_at_most(bench: &mut Bench) {
+    let precision = QUANTISED[bench.within(0..=1)];
+    let mut layer = Layer::with(ACTIVATIONS[bench.within(0..=2)], bench, precision);
     // An outlier may coarsen its own block and no other.
     let outlier = bench.within(0..=layer.x.values.len() - 1);
     layer.x.values[outlier] *= 30.0;
@@ -105,7 +141,9 @@ pub async fn q8_linear_loses_half_a_level_at_most(bench: &mut Bench) {
     let mut rounding = layer.x.clone();
     for block in blocks(&mut rounding) {
         let end = |pick: fn(f32, f32) -> f32| block.iter().copied().fold(block[0], pick);
-        block.fill((end(f32::max) - end(f32::min)) / TOP / 2.0);
+        let (low, high) = (end(f32::min), end(f32::max));
+        let range = if precision == Precision::Q8 { high - low } else { high.max(-low) };
+        block.fill(range / TOP / 2.0);
     }
     let slope = if layer.activation == Activation::Identity { 1.0 } else { STEEPEST };
     let slack = rounding.plain().matmul(layer.weight.plain().abs().transpose()) * slope;
@@ -113,11 +151,13 @@ pub async fn q8_linear_loses_half_a_level_at_most(bench: &mut Bench) {
 }
 
 /// Every quant at its limit meets the highest level, which would overflow a sum that is too narrow.
-pub async fn q8_linear_holds_the_largest_sums(bench: &mut Bench) {
+pub async fn quantised_linear_holds_the_largest_sums(bench: &mut Bench) {
     let (rows, inputs, outputs) = (bench.size(9), bench.size(200), bench.size(20));
     let x = Grid::from_fn(rows, inputs, |row, input| f32::from(input % BLOCK != row));
     let weight = Grid::from_fn(outputs, inputs, |output, _| [1.0, -1.0][output % 2]);
-    Layer::bare(x, &weight, Precision::Q8, bench).check(bench).await;
+    for precision in QUANTISED {
+        Layer::bare(x.clone(), &weight, precision, bench).check(bench).await;
+    }
 }
 
 pub async fn activations_at_every_size(bench: &mut Bench) {

@@ -19,9 +19,12 @@ macro_rules! checks {
     ($with:ident) => {
         $with! {
             linear::f32_linear,
+            linear::f16_linear,
+            linear::f16_linear_at_every_size,
             linear::q8_linear_is_exact_on_whole_levels,
-            linear::q8_linear_loses_half_a_level_at_most,
-            linear::q8_linear_holds_the_largest_sums,
+            linear::q4_linear_is_exact_on_whole_levels,
+            linear::quantised_linear_loses_half_a_level_at_most,
+            linear::quantised_linear_holds_the_largest_sums,
             linear::activations_at_every_size,
             rows::embed,
             rows::gather,

@@ -7,7 +7,7 @@ pub async fn embed(bench: &mut Bench) {
     let (entries, width, count) = (bench.size(70), bench.size(200), bench.size(20));
     let (table, added) = (bench.uniform(entries, width, 1.0), bench.optional(count, width));
     let rows: Vec<_> = (0..count).map(|_| bench.random.u32(..entries as u32)).collect();
-    for precision in [Precision::F32, Precision::Q8] {
+    for precision in Precision::ALL {
         let on_device = added.as_ref().map(|added| added.on(&bench.device));
         let actual = ops::embed(&bench.matrix(&table, precision), &rows, on_device.as_ref());
         let added = added.as_ref().map(Grid::plain);

@@ -1,0 +1,91 @@
+//! Weight matrices, packed once at load into the layout that every kernel reads.
+
+mod layout;
+
+use burn::tensor::{Bytes, DType, Device, Int, Tensor, TensorData};
+use sotto_formats::{BLOCK, Q4Block, Q8Block};
+use wide::i32x4;
+
+pub use self::layout::Precision;
+pub(crate) use self::layout::*;
+
+/// A packed `[outputs, inputs]` weight on a device.
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    pub(crate) words: Tensor<1, Int>,
+    pub(crate) layout: MatrixLayout,
+}
+
+/// Packs a matrix from rows that arrive a few at a time.
+pub struct MatrixBuilder {
+    layout: MatrixLayout,
+    /// Held as vectors so that no load of one straddles a cache line.
+    words: Vec<i32x4>,
+    /// Rows arrive as this many runs, which take turns in the matrix.
+    runs: usize,
+    filled: usize,
+}
+
+impl MatrixBuilder {
+    pub fn new(outputs: usize, inputs: usize, precision: Precision) -> Self {
+        let layout = MatrixLayout { outputs, inputs, precision };
+        let words = bytemuck::zeroed_vec(layout.groups() * layout.group_words() / 4);
+        Self { layout, words, runs: 1, filled: 0 }
+    }
+
+    /// The first half of the rows become the even outputs, and the second half the odd ones.
+    pub fn paired(self) -> Self {
+        assert!(self.layout.outputs.is_multiple_of(2));
+        Self { runs: 2, ..self }
+    }
+
+    /// Appends whole rows of `inputs` values.
+    pub fn push_rows(&mut self, rows: &[f32]) {
+        for row in rows.chunks_exact(self.layout.inputs) {
+            match self.layout.precision {
+                Precision::F32 => pack_f32(row, self.next_row()),
+                Precision::F16 => pack_f16(row, self.next_row()),
+                Precision::Q8 => self.push_row(row.chunks(BLOCK).map(Q8Block::quantise), pack_q8),
+                Precision::Q4 => self.push_row(row.chunks(BLOCK).map(Q4Block::quantise), pack_q4),
+            }
+        }
+    }
+
+    /// Appends whole rows that are already quantised, to a matrix of [`Precision::Q8`].
+    pub fn push_q8(&mut self, rows: &[Q8Block]) {
+        assert_eq!(self.layout.precision, Precision::Q8);
+        for row in rows.chunks_exact(self.layout.blocks()) {
+            self.push_row(row.iter().copied(), pack_q8);
+        }
+    }
+
+    /// Appends whole rows that are already quantised, to a matrix of [`Precision::Q4`].
+    pub fn push_q4(&mut self, rows: &[Q4Block]) {
+        assert_eq!(self.layout.precision, Precision::Q4);
+        for row in rows.chunks_exact(self.layout.blocks()) {
+            self.push_row(row.iter().copied(), pack_q4);
+        }
+    }
+
+    fn push_row<B>(&mut self, blocks: impl Iterator<Item = B>, pack: impl Fn(&B, &mut [i32])) {
+        let block_words = self.layout.precision.block_words() * PANEL;
+        for (block, words) in blocks.zip(self.next_row().chunks_mut(block_words)) {
+            pack(&block, words);
+        }
+    }
+
+    /// The words from the next row's first on.
+    fn next_row(&mut self) -> &mut [i32] {
+        let run = self.layout.outputs / self.runs;
+        let output = self.filled % run * self.runs + self.filled / run;
+        self.filled += 1;
+        &mut bytemuck::cast_slice_mut(&mut self.words)[self.layout.first_word(output)..]
+    }
+
+    pub fn finish(self, device: &Device) -> Matrix {
+        assert_eq!(self.filled, self.layout.outputs, "every row is pushed");
+        let shape = [self.words.len() * 4];
+        let data = TensorData::from_bytes(Bytes::from_elems(self.words), shape, DType::I32);
+        Matrix { words: Tensor::from_data(data, (device, DType::I32)), layout: self.layout }
+    }
+}

@@ -1,0 +1,81 @@
+/** Chooses how many threads a model gets, and starts its helpers. */
+
+import type { Instance } from "./modules.js";
+import { createPool, help, newState, type Work } from "./pool.js";
+
+const MOST_BY_DEFAULT = 8;
+const START_MS = 10_000;
+const HEADERS =
+  "`Cross-Origin-Opener-Policy: same-origin` and `Cross-Origin-Embedder-Policy: require-corp`";
+
+/** The one message that a helper gets. */
+export interface HelpRequest {
+  type: "help";
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  state: Int32Array;
+  stack: number;
+  thread: number;
+}
+
+/** Returns how many threads the module now has, and adds to `notes` why that is not more. */
+export async function startThreads(
+  { bindings, module, memory, exports }: Instance<"cpu">,
+  asked: number | undefined,
+  notes: string[],
+): Promise<number> {
+  const cores = navigator.hardwareConcurrency;
+  // The other half is usually slow cores, or second threads of the same ones.
+  const usual = Math.min(Math.max(Math.floor(cores / 2), 2), MOST_BY_DEFAULT);
+  const threads = Math.min(asked ?? usual, cores);
+  if (threads > 1 && !crossOriginIsolated) {
+    notes.push(`One thread is used. For more, serve the page and its scripts with ${HEADERS}.`);
+    return 1;
+  }
+  if (asked && asked > cores) notes.push(`Threads are limited to this device's cores: ${cores}.`);
+  if (threads === 1) return 1;
+
+  const [state, helpers] = [newState(), [] as Worker[]];
+  const start = async (thread: number): Promise<unknown> => {
+    const helper = new Worker(location.href, { type: "module", name: "sotto-helper" });
+    helpers.push(helper);
+    const stack = bindings.newStack();
+    helper.postMessage({
+      type: "help",
+      module,
+      memory,
+      state,
+      stack,
+      thread,
+    } satisfies HelpRequest);
+    return new Promise((resolve, reject) => {
+      helper.onmessage = ({ data }) => (data === "ready" ? resolve(data) : reject(data));
+      helper.onerror = (event) => reject(event.preventDefault());
+      setTimeout(reject, START_MS);
+    });
+  };
+  try {
+    await Promise.all(Array.from({ length: threads - 1 }, (_, index) => start(index + 1)));
+  } catch {
+    for (const helper of helpers) helper.terminate();
+    notes.push("One thread is used, because this browser did not let the worker start others.");
+    return 1;
+  }
+  bindings.usePool(createPool(state, exports.work as Work, threads));
+  return threads;
+}
+
+/** Runs a bare instance: the bindings' start-up would redo that of the model's thread. */
+export function runHelper({ module, memory, state, stack, thread }: HelpRequest): void {
+  const unavailable = (): never => {
+    throw new Error("A helper thread has no bindings.");
+  };
+  const imports: Record<string, WebAssembly.ModuleImports> = {};
+  for (const { module: from, name, kind } of WebAssembly.Module.imports(module)) {
+    imports[from] = { ...imports[from], [name]: kind === "memory" ? memory : unavailable };
+  }
+  const { exports } = new WebAssembly.Instance(module, imports);
+  (exports.__stack_pointer as WebAssembly.Global).value = stack;
+  self.postMessage("ready");
+  help(state, exports.work as Work, thread);
+}

@@ -1,0 +1,137 @@
+// Threads in a cross-origin isolated page, and each precision on them.
+
+import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
+import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
+import { distDir } from "../../scripts/lib/paths.mjs";
+import { ISOLATED, SAMPLE, serve } from "../support/index.mjs";
+import { randomGguf } from "../support/random-llm.mjs";
+import { assertCoded, assertSays, withTranscriber } from "../support/transcriber.mjs";
+
+const { app, inPage } = await withTranscriber({ load: false, headers: ISOLATED });
+const worker = await readFile(`${distDir}/worker.js`, "utf8");
+app.mount("/tiny.gguf", randomGguf("qwen2"));
+
+/** The package's worker on a device with so many `cores`. `inHelper` runs first in each helper. */
+function patched(cores, inHelper = "") {
+  return Buffer.from(`Object.defineProperty(navigator, "hardwareConcurrency", { value: ${cores} });
+    if (self.name === "sotto-helper") { ${inHelper} }
+    ${worker}`);
+}
+
+/** Loads a small language model with the package at `from`, and samples from it. */
+const tryOut = (options, from = "/sotto") =>
+  inPage(
+    async (_, [options, from]) => {
+      const { loadChat } = await import(`${from}/index.js`);
+      const model = await loadChat("/tiny.gguf", { device: "cpu", ...options });
+      const sampling = { maxTokens: 40, temperature: 1, seed: 1 };
+      const { text } = await model.generate("Hello there. ".repeat(12), sampling);
+      await model.dispose();
+      return { text, ...model.info };
+    },
+    [options, from],
+  );
+
+test("by default a model takes half the cores, from two to eight", async () => {
+  for (const [cores, expected] of Object.entries({ 1: 1, 2: 2, 4: 2, 10: 5, 32: 8 })) {
+    app.mount("/sotto/worker.js", patched(cores));
+    const { threads, notes } = await tryOut({});
+    assert.deepEqual([threads, notes], [expected, []], `${cores} cores`);
+  }
+});
+
+test("more threads than cores are not used, with a note", async () => {
+  app.mount("/sotto/worker.js", patched(3));
+  const { threads, notes } = await tryOut({ threads: 1000 });
+  assert.deepEqual([threads, notes], [3, ["Threads are limited to this device's cores: 3."]]);
+});
+
+for (const dtype of ["f32", "f16", "q8", "q4"]) {
+  test(`at ${dtype}, the thread count changes no word, time or probability`, async () => {
+    app.mount("/sotto/worker.js", patched(3));
+    const transcribe = (threads) =>
+      inPage(
+        async ({ loadTranscriber }, options) => {
+          const model = await loadTranscriber(undefined, { hub: "/hub", ...options });
+          const transcript = await model.transcribe("/sample.ogg", { wordTimestamps: true });
+          await model.dispose();
+          return { transcript, info: [model.info.dtype, model.info.threads] };
+        },
+        { dtype, threads },
+      );
+    const [one, two] = [await transcribe(1), await transcribe(2)];
+    assertSays(one.transcript, SAMPLE.words);
+    assert.deepEqual(two, { ...one, info: [dtype, 2] });
+
+    const [alone, shared] = [
+      await tryOut({ dtype, threads: 1 }),
+      await tryOut({ dtype, threads: 3 }),
+    ];
+    assert.ok(alone.text);
+    assert.deepEqual(shared, { ...alone, dtype, threads: 3 });
+  });
+}
+
+test("an idle model's threads sleep, wake for the next call, and end with the model", async () => {
+  app.mount("/sotto/worker.js", patched(4));
+  const session = await app.page.context().browser().newBrowserCDPSession();
+  const cpuSeconds = async () => {
+    const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+    return processInfo.reduce((sum, { type, cpuTime }) => sum + (type === "renderer") * cpuTime, 0);
+  };
+  const untilWorkers = async (count) => {
+    for (let tries = 0; app.page.workers().length !== count && tries < 300; tries++)
+      await setTimeout(100);
+    assert.equal(app.page.workers().length, count);
+  };
+  const generate = () =>
+    inPage(async ({ model }) => (await model.generate("Hi", { maxTokens: 20 })).text);
+  await inPage(async (kit) => {
+    kit.model = await kit.loadChat("/tiny.gguf", { device: "cpu", threads: 4 });
+  });
+  const first = await generate();
+  await untilWorkers(4);
+
+  // The browser compiles in the background for a while. One spinning thread would never let up.
+  let used = 1;
+  for (let tries = 0; used > 0.05 && tries < 20; tries++) {
+    const before = await cpuSeconds();
+    await setTimeout(1000);
+    used = (await cpuSeconds()) - before;
+  }
+  assert.ok(used <= 0.05, `${used} s of CPU in an idle second`);
+  assert.equal(await generate(), first);
+  await inPage(({ model }) => model.dispose());
+  await untilWorkers(0);
+});
+
+test("threads work with the package on another origin, and in the plain module", async (t) => {
+  const cdn = await serve({ headers: { "access-control-allow-origin": "*" } });
+  t.after(() => cdn.close());
+  cdn.mount("/sotto/worker.js", patched(2));
+  for (const kind of ["js", "wasm"])
+    cdn.mount(`/sotto/cpu-relaxed.${kind}`, `${distDir}/cpu.${kind}`);
+  const from = `${cdn.url}/sotto`;
+  const [alone, shared] = [await tryOut({ threads: 1 }, from), await tryOut({}, from)];
+  assert.deepEqual(shared, { ...alone, threads: 2 });
+});
+
+test("if a helper cannot start, the model runs on one thread and says why", async () => {
+  app.mount("/sotto/worker.js", patched(2, "WebAssembly.Instance = undefined;"));
+  const { text, threads, notes } = await tryOut({});
+  assert.deepEqual([text, threads], [(await tryOut({ threads: 1 })).text, 1]);
+  assert.match(notes.join(), /did not let the worker start others/);
+});
+
+test("a helper that traps fails the call with a coded error", async () => {
+  const trap = `WebAssembly.Instance = function () {
+    return { exports: { __stack_pointer: {}, work() { throw new WebAssembly.RuntimeError(); } } };
+  };`;
+  app.mount("/sotto/worker.js", patched(2, trap));
+  const failure = await inPage(({ loadTranscriber, failureOf }) =>
+    failureOf(loadTranscriber(undefined, { hub: "/hub" })),
+  );
+  assertCoded(failure, "internal", /helper thread/);
+});
