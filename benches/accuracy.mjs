@@ -1,18 +1,22 @@
 // Error rates of `transcribe`, over all the clips together.
 
-import { listClips, toSamples, withModel } from "./browser.mjs";
+import { listClips, toSamples, withModels } from "./browser.mjs";
 import { score } from "./figures.mjs";
 
 /** @param {import("./run.mjs").Settings} settings */
 export function accuracy(settings) {
-  return withModel(settings, async (run) => {
-    const [clips, heard] = [listClips(settings.audio), []];
-    for (const clip of clips) {
-      const result = settings.gain
-        ? await run("transcribeSamples", await toSamples(clip, settings.gain))
-        : await run("transcribeFile", clip.path);
-      heard.push({ name: clip.name, ...result });
+  return withModels(settings, async (...sessions) => {
+    const [clips, table, details] = [listClips(settings.audio), {}, {}];
+    for (const { run, variant } of sessions) {
+      const heard = [];
+      for (const clip of clips) {
+        const result = settings.gain
+          ? await run("transcribeSamples", await toSamples(clip, settings.gain))
+          : await run("transcribeFile", clip.path);
+        heard.push({ name: clip.name, ...result });
+      }
+      [table[variant.name], details[variant.name]] = [score(clips, heard), heard];
     }
-    return { table: score(clips, heard), details: heard };
+    return { tables: { Accuracy: table }, details };
   });
 }

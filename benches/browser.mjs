@@ -3,7 +3,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { distDir, root } from "../scripts/lib/paths.mjs";
-import { convert, launch } from "../tests/support/index.mjs";
+import { convert, ISOLATED, launch } from "../tests/support/index.mjs";
 
 /** @typedef {{ path: string, name: string, text?: string, language?: string }} Clip */
 
@@ -32,32 +32,94 @@ export function toSamples({ path }, gain) {
 }
 
 /**
- * Calls `use` with a function that runs one of page.mjs's exports on a file.
+ * @typedef {object} Session
+ * @property {import("./run.mjs").Variant} variant
+ * @property {number} loadMs
+ * @property {(name: string, ...args: unknown[]) => Promise<any>} call Runs an export of page.mjs.
+ * @property {(name: string, path: string, more?: object) => Promise<any>} run The same, on a file.
+ * @property {() => Promise<number>} peakBytes The most resident memory that the renderer has had.
+ */
+
+/**
+ * Loads the model once for each variant, each in a browser of its own. An idle one takes no time
+ * from the others, so their runs can take turns and meet the same noise.
  * @template T
  * @param {import("./run.mjs").Settings} settings
- * @param {(run: (name: string, path: string, more?: object) => Promise<any>, app: any) => Promise<T>} use
+ * @param {(...sessions: Session[]) => Promise<T>} use
  * @returns {Promise<T>}
  */
-export async function withModel({ model, dtype, device, plain, options, contextLength }, use) {
-  const app = await launch({ mounts: { "/page.mjs": join(root, "benches/page.mjs") } });
-  /** @type {(name: string, ...args: unknown[]) => Promise<any>} */
+export async function withModels(settings, use) {
+  const [apps, sessions] = [[], []];
+  try {
+    for (const variant of settings.variants) {
+      const mounts = { "/page.mjs": join(root, "benches/page.mjs") };
+      apps.push(await launch({ mounts, headers: ISOLATED }));
+      sessions.push(await load(apps.at(-1), variant, settings));
+    }
+    return await use(...sessions);
+  } finally {
+    await Promise.all(apps.map((app) => app.close()));
+  }
+}
+
+/**
+ * @param {Awaited<ReturnType<typeof launch>>} app
+ * @param {import("./run.mjs").Variant} variant
+ * @param {import("./run.mjs").Settings} settings
+ * @returns {Promise<Session>}
+ */
+async function load(app, variant, { model, device, options, contextLength }) {
+  /** @type {Session["call"]} */
   const call = (name, ...args) =>
     app.page.evaluate(
       async ([name, args]) => (await import("/page.mjs"))[name](...args),
       [name, args],
     );
-  try {
-    for (const kind of plain ? ["js", "wasm"] : []) {
-      app.mount(`/sotto/cpu-relaxed.${kind}`, join(distDir, `cpu.${kind}`));
-    }
-    const source = model.endsWith(".gguf") ? app.mount("/model.gguf", resolve(model)) : model;
-    const loadMs = await call("load", source, { dtype, device, contextLength, hub: "/hub" });
-    console.log(`${model} loaded in ${Math.round(loadMs)} ms`);
-    return await use((name, path, more) => call(name, app.mount("/audio", path), options, more), {
-      ...app,
-      call,
-    });
-  } finally {
-    await app.close();
+  const { dtype, threads, plain } = variant;
+  for (const kind of plain ? ["js", "wasm"] : []) {
+    app.mount(`/sotto/cpu-relaxed.${kind}`, join(distDir, `cpu.${kind}`));
   }
+  const source = model.endsWith(".gguf") ? app.mount("/model.gguf", resolve(model)) : model;
+  const loadMs = await call("load", source, { dtype, threads, device, contextLength, hub: "/hub" });
+  console.error(`${model} (${variant.name}) loaded in ${Math.round(loadMs)} ms`);
+  return {
+    variant,
+    loadMs: Math.round(loadMs),
+    call,
+    run: (name, path, more) => call(name, app.mount("/audio", path), options, more),
+    peakBytes: () => peakBytes(app.page.context().browser()),
+  };
+}
+
+/**
+ * Runs `measure` on each session in turn, `rounds` times over.
+ * @template T
+ * @param {Session[]} sessions
+ * @param {number} rounds
+ * @param {(session: Session, round: number) => Promise<T>} measure
+ * @returns {Promise<T[][]>} Each session's results.
+ */
+export async function inTurns(sessions, rounds, measure) {
+  const results = sessions.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, session] of sessions.entries()) {
+      results[index].push(await measure(session, round));
+    }
+  }
+  return results;
+}
+
+/**
+ * Read from Linux's /proc, and NaN elsewhere.
+ * @param {import("playwright-core").Browser} browser
+ * @returns {Promise<number>}
+ */
+async function peakBytes(browser) {
+  if (process.platform !== "linux") return Number.NaN;
+  const session = await browser.newBrowserCDPSession();
+  const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+  const peaks = processInfo
+    .filter(({ type }) => type === "renderer")
+    .map(({ id }) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${id}/status`, "utf8"))[1]);
+  return 1024 * Math.max(...peaks.map(Number));
 }

@@ -1,35 +1,67 @@
-// A language model's prompt and decode speed, beside a peer's.
+// A language model's prompt and decode speed.
 
-import { readFileSync } from "node:fs";
-import { withModel } from "./browser.mjs";
-import { percentile } from "./figures.mjs";
+import { inTurns, withModels } from "./browser.mjs";
+import { footprint, median } from "./figures.mjs";
+import { besidePeers } from "./peers.mjs";
 
 const SIZES = { promptTokens: 512, tokens: 64 };
-const CONTEXT = 1024;
+const PROMPT_LENGTHS = [16, 64, 256, 1024];
+const CHUNKS = { promptTokens: 256, sizes: [1, 4, 16, 64, 128] };
+const DECODE = { tokens: 32, depths: [16, 256, 1024, 2000] };
 
 /** @param {import("./run.mjs").Settings} settings */
 export function chat(settings) {
-  const peer = settings.peer && JSON.parse(readFileSync(settings.peer, "utf8")).results[0];
-  return withModel({ ...settings, contextLength: CONTEXT }, async (_, { call }) => {
-    const runs = [];
-    for (let run = 0; run < settings.runs; run++) runs.push(await call("generate", run, SIZES));
-    const row = (/** @type {number} */ tokens, /** @type {string} */ time, theirs) => {
-      const times = runs.map(({ timings }) => timings[time]);
-      const [best, median] = [0, 0.5].map((share) => (1000 * tokens) / percentile(times, share));
-      const ratios = theirs && { "peer's median": theirs.median, ratio: median / theirs.median };
-      const figures = Object.entries({ best, median, ...ratios });
-      return Object.fromEntries(figures.map(([name, value]) => [name, Number(value.toFixed(1))]));
-    };
-    // Two whole contexts fill the prefix cache, and the third has to make room.
-    let full;
-    for (let run = 0; run < 3; run++) {
-      full = await call("generate", settings.runs + run, { promptTokens: CONTEXT - 2, tokens: 1 });
+  return withModels({ ...settings, contextLength: 1024 }, async (...sessions) => {
+    const generate = ({ call }, round) => call("generate", round, SIZES);
+    const [runs, table] = [await inTurns(sessions, settings.runs, generate), {}];
+    for (const [index, session] of sessions.entries()) {
+      table[session.variant.name] = {
+        "prompt tokens/s": (1000 * SIZES.promptTokens) / median(runs[index], "prefillMs"),
+        "decode tokens/s": (1000 * SIZES.tokens) / median(runs[index], "decodeMs"),
+        ...(await footprint(session)),
+      };
     }
-    const table = {
-      "prompt, tokens a second": row(SIZES.promptTokens, "prefillMs", peer?.prefill_tok_s),
-      "decode, tokens a second": row(SIZES.tokens, "decodeMs", peer?.decode_tok_s),
-      "wasm MB, with the cache full": { median: Math.round(full.memoryBytes / 1e6) },
+    const theirs = ({ results: [{ prefill_tok_s, decode_tok_s }] }) => ({
+      "prompt tokens/s": prefill_tok_s.median,
+      "decode tokens/s": decode_tok_s.median,
+    });
+    return { tables: besidePeers(settings, "llm", table, theirs), details: runs };
+  });
+}
+
+/**
+ * Rows are named as llama-bench names them: `pp` reads a prompt, `ub` is the tokens in a pass, `tg`
+ * decodes, and `d` is the tokens already in the context.
+ * @param {import("./run.mjs").Settings} settings
+ */
+export function sizes(settings) {
+  return withModels({ ...settings, contextLength: 2048 }, async (...sessions) => {
+    const table = {};
+    let prompts = 0;
+    /** @type {(name: string, tokens: number, time: string, measure: Function) => Promise<void>} */
+    const add = async (name, tokens, time, measure) => {
+      const runs = await inTurns(sessions, settings.runs, measure);
+      const rate = ({ variant }, index) => [
+        variant.name,
+        (1000 * tokens) / median(runs[index], time),
+      ];
+      table[name] = Object.fromEntries(sessions.map(rate));
     };
-    return { table, details: runs };
+    for (const length of PROMPT_LENGTHS) {
+      await add(`pp${length}`, length, "prefillMs", ({ call }) =>
+        call("read", prompts++, length, length),
+      );
+    }
+    for (const size of CHUNKS.sizes) {
+      const { promptTokens } = CHUNKS;
+      const read = ({ call }) => call("read", prompts++, promptTokens, size);
+      await add(`pp${promptTokens} ub${size}`, promptTokens, "prefillMs", read);
+    }
+    for (const depth of DECODE.depths) {
+      const sizes = { promptTokens: depth, tokens: DECODE.tokens, mayBeCached: true };
+      const decode = ({ call }) => call("generate", prompts, sizes);
+      await add(`tg${DECODE.tokens} d${depth}`, DECODE.tokens, "decodeMs", decode);
+    }
+    return { tables: { "Language model by size, tokens/s": table } };
   });
 }

@@ -15,6 +15,24 @@ export function percentile(values, share) {
 }
 
 /**
+ * @param {Record<string, number>[]} runs
+ * @param {string} key
+ * @returns {number} The lower of the middle two, if there are two.
+ */
+export function median(runs, key) {
+  return runs.map((run) => run[key]).sort((a, b) => a - b)[(runs.length - 1) >> 1];
+}
+
+/**
+ * @param {import("./browser.mjs").Session} session
+ * @returns {Promise<Record<string, number>>} What the model took to load, and takes by now.
+ */
+export async function footprint({ loadMs, call, peakBytes }) {
+  const [wasm, peak] = [await call("memoryBytes"), await peakBytes()];
+  return { "load ms": loadMs, "wasm MB": wasm / 1e6, "peak MB": peak / 1e6 };
+}
+
+/**
  * @param {import("./browser.mjs").Clip[]} clips
  * @param {{ text: string, language: string }[]} heard
  * @returns {Record<string, number>} Error rates in percent, and counts of clips.

@@ -1,7 +1,7 @@
 // The delay and the accuracy of `listen`, with audio fed at the pace of speech.
 
 import { readFileSync } from "node:fs";
-import { listClips, toSamples, withModel } from "./browser.mjs";
+import { listClips, toSamples, withModels } from "./browser.mjs";
 import { percentile, score } from "./figures.mjs";
 
 const RATE = 16_000;
@@ -51,7 +51,7 @@ function partialGaps(updates) {
 
 /** @param {import("./run.mjs").Settings} settings */
 export function live(settings) {
-  return withModel(settings, async (run) => {
+  return withModels(settings, async ({ run }) => {
     const [clips, heard, asFiles] = [listClips(settings.audio), [], []];
     for (const clip of clips) {
       const path = await toSamples(clip, settings.gain);
@@ -79,7 +79,7 @@ export function live(settings) {
       ...clip,
       text: `${clip.text ?? ""} `.repeat(heard[i].times).trim(),
     }));
-    console.table({ live: score(repeated, heard), "as a file": score(clips, asFiles) });
+    const rates = { live: score(repeated, heard), "as a file": score(clips, asFiles) };
     const table = {
       "speech end to final, ms": spread(delays),
       "  in the first third": spread(delays.slice(0, third)),
@@ -90,6 +90,6 @@ export function live(settings) {
       ),
       "wasm memory, MB": spread(memory.map((bytes) => bytes / 1e6)),
     };
-    return { table, details: heard };
+    return { tables: { Accuracy: rates, "Live speech": table }, details: heard };
   });
 }

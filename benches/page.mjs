@@ -70,20 +70,59 @@ export async function listen(url, options, { times }) {
 }
 
 /**
- * Continues a list, which a model does not end. Each `run` starts differently, so nothing is cached.
- * The first new token comes with the prompt, so `tokens` more are timed as decoding.
- * @type {(run: number, sizes: { promptTokens: number, tokens: number }) => Promise<object>}
+ * A whole window of a hum, in which the decoder finds next to nothing to say.
+ * @type {() => Promise<object>}
  */
-export async function generate(run, { promptTokens, tokens }) {
-  const words = Array.from(
-    { length: promptTokens - 1 },
-    (_, i) => [" red", " green", " blue"][i % 3],
-  );
-  const prompt = String.fromCharCode(65 + run) + words.join("");
-  const reply = await chat.generate(prompt, { maxTokens: tokens + 1, temperature: 0 });
-  const expected = { promptTokens, cachedTokens: 0, completionTokens: tokens + 1 };
-  if (Object.entries(expected).some(([name, count]) => reply.usage[name] !== count)) {
-    throw new Error(`The run is not the one to be timed: ${JSON.stringify(reply.usage)}`);
+export function encodeWindow() {
+  const hum = Float32Array.from({ length: 29 * RATE }, (_, i) => 0.1 * Math.sin(i / 20));
+  return timed(hum, { vad: false, language: "en" });
+}
+
+/** @type {() => Promise<number>} */
+export const memoryBytes = async () => (await (chat ?? transcriber).stats()).memoryBytes;
+
+/**
+ * A list, which a model does not end. Each `id` up to 51 starts with a token of its own, and an id
+ * is long out of the cache when its token comes round again.
+ * @type {(id: number, tokens: number) => string}
+ */
+function list(id, tokens) {
+  const first = String.fromCharCode((id % 52 < 26 ? 65 : 97) + (id % 26));
+  const words = Array.from({ length: tokens - 1 }, (_, i) => [" red", " green", " blue"][i % 3]);
+  return first + words.join("");
+}
+
+/** @type {(usage: object, expected: object) => void} */
+function expectUsage(usage, expected) {
+  if (Object.entries(expected).some(([name, count]) => usage[name] !== count)) {
+    throw new Error(`The run is not the one to be timed: ${JSON.stringify(usage)}`);
   }
-  return { ...reply, memoryBytes: (await chat.stats()).memoryBytes };
+}
+
+/**
+ * The first new token comes with the prompt, so `tokens` more are timed as decoding.
+ * @param {number} id
+ * @param {{ promptTokens: number, tokens: number, mayBeCached?: boolean }} sizes
+ * @returns {Promise<object>}
+ */
+export async function generate(id, { promptTokens, tokens, mayBeCached }) {
+  const options = { maxTokens: tokens + 1, temperature: 0 };
+  const { text, usage, timings } = await chat.generate(list(id, promptTokens), options);
+  expectUsage(usage, { promptTokens, completionTokens: tokens + 1 });
+  if (!mayBeCached) expectUsage(usage, { cachedTokens: 0 });
+  return { text, ...timings };
+}
+
+/**
+ * Reads a prompt `chunk` tokens at a time: the prefix cache holds the earlier ones.
+ * @type {(id: number, tokens: number, chunk: number) => Promise<{ prefillMs: number }>}
+ */
+export async function read(id, tokens, chunk) {
+  let prefillMs = 0;
+  for (let promptTokens = chunk; promptTokens <= tokens; promptTokens += chunk) {
+    const { usage, timings } = await chat.generate(list(id, promptTokens), { maxTokens: 0 });
+    expectUsage(usage, { promptTokens, cachedTokens: promptTokens - chunk });
+    prefillMs += timings.prefillMs;
+  }
+  return { prefillMs };
 }

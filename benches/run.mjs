@@ -2,79 +2,134 @@
 // commands and the method.
 
 import { writeFile } from "node:fs/promises";
+import { cpus } from "node:os";
 import { parseArgs } from "node:util";
-import { Failure, main } from "../scripts/lib/process.mjs";
+import { Failure, main, runScript } from "../scripts/lib/process.mjs";
 import { accuracy } from "./accuracy.mjs";
-import { chat } from "./chat.mjs";
+import { chart } from "./chart.mjs";
+import { chat, sizes } from "./chat.mjs";
+import { kernels } from "./kernels.mjs";
 import { live } from "./live.mjs";
 import { long } from "./long.mjs";
+import { readPeer } from "./peers.mjs";
 import { speed } from "./speed.mjs";
 
-const BENCHMARKS = { speed, accuracy, live, long, chat };
-
-const USAGE = `npm run bench -- speed|accuracy|live|long [options] AUDIO...
-npm run bench -- chat [options]
+const USAGE = `npm run bench -- [options] [AUDIO...]                builds, then runs the first four
+npm run bench -- kernels|chat|sizes [options]
+npm run bench -- speed [options] [AUDIO...]
+npm run bench -- accuracy|live|long [options] AUDIO...
 
 AUDIO is a file, or a folder with a manifest.jsonl of { file, text, language }.
 
   --model ID       default openai/whisper-tiny; for chat SmolLM2-135M, or a GGUF file's path
-  --dtype q8|f32   default q8
+  --dtype D,...    default q8
+  --threads N,...  default 1
   --device D       default cpu
   --plain          the SIMD128 module, as on Safari
   --options JSON   for each call, such as {"language":"en"}
-  --runs N         speed, chat: timed runs; default 5
-  --peer FILE      speed, chat: a peer's JSON for the same work, to give ratios
+  --runs N         timed runs; default 3
+  --peer FILE      a peer's JSON for the same work, to give ratios; may be repeated
   --gain DB        changes the audio's level
   --minutes N      live, long: repeats the audio to this length
-  --json FILE      also writes every figure and transcript there`;
+  --json FILE      writes the JSON there, with every run and transcript
+  --chart FILE     draws the ratios to Transformers.js as SVG`;
+
+/** @typedef {Record<string, Record<string, number | string>>} Table */
+/** @typedef {{ name: string, dtype: string, threads: number, plain: boolean }} Variant */
 
 /**
  * @typedef {object} Settings
  * @property {string[]} audio
  * @property {string} model
- * @property {string} dtype
+ * @property {Variant[]} variants
  * @property {string} device
- * @property {boolean} plain
  * @property {object} options
  * @property {number} runs
  * @property {number} gain
+ * @property {import("./peers.mjs").Peer[]} peers
  * @property {number} [minutes]
- * @property {string} [peer]
  * @property {number} [contextLength]
  */
 
-await main(async (args) => {
+/** @type {(dtype: string, threads?: number, plain?: boolean) => Variant} */
+function variant(dtype, threads = 1, plain = false) {
+  return { name: `${dtype} ×${threads}${plain ? " plain" : ""}`, dtype, threads, plain };
+}
+
+const BENCHMARKS = { kernels, speed, chat, sizes, accuracy, live, long };
+const COMPARED = [
+  ...["f32", "f16", "q8", "q4"].map((dtype) => variant(dtype)),
+  variant("q8", 2),
+  variant("q8", 1, true),
+];
+/** What runs when no benchmark is named, and on which variants unless the options say. */
+const SUITE = { kernels: [variant("q8")], speed: COMPARED, chat: COMPARED, sizes: [variant("q8")] };
+
+/** @param {string[]} args */
+function readArguments(args) {
   const text = (/** @type {string=} */ fallback) => ({ type: "string", default: fallback });
-  const { values, positionals } = parseArgs({
-    args,
-    allowPositionals: true,
-    options: {
-      model: text(),
-      dtype: text("q8"),
-      device: text("cpu"),
-      plain: { type: "boolean", default: false },
-      options: text("{}"),
-      runs: text("5"),
-      gain: text("0"),
-      minutes: text(),
-      peer: text(),
-      json: text(),
-    },
-  });
-  const [name, ...audio] = positionals;
-  if (!Object.hasOwn(BENCHMARKS, name) || (audio.length === 0) !== (name === "chat"))
+  const options = {
+    ...Object.fromEntries(
+      ["model", "dtype", "threads", "minutes", "json", "chart"].map((name) => [name, text()]),
+    ),
+    device: text("cpu"),
+    plain: { type: "boolean" },
+    options: text("{}"),
+    runs: text("3"),
+    gain: text("0"),
+    peer: { type: "string", multiple: true, default: [] },
+  };
+  try {
+    return parseArgs({ args, options, allowPositionals: true });
+  } catch (error) {
+    throw new Failure(`${error.message}\n\n${USAGE}`);
+  }
+}
+
+/** Three digits, or the whole part. @type {(key: string, value: unknown) => unknown} */
+function rounded(_, value) {
+  if (typeof value !== "number") return value;
+  return Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3));
+}
+
+await main(async (args) => {
+  const { values, positionals } = readArguments(args);
+  const named = Object.hasOwn(BENCHMARKS, positionals[0]) ? positionals.shift() : undefined;
+  const needsAudio = ["accuracy", "live", "long"].includes(named);
+  if ((needsAudio && positionals.length === 0) || (!named && values.model))
     throw new Failure(USAGE);
-  const { table, details } = await BENCHMARKS[name]({
-    ...values,
-    model:
-      values.model ??
-      (name === "chat" ? "HuggingFaceTB/SmolLM2-135M-Instruct" : "openai/whisper-tiny"),
-    audio,
-    options: JSON.parse(values.options),
-    runs: Number(values.runs),
-    gain: Number(values.gain),
-    minutes: values.minutes && Number(values.minutes),
-  });
-  console.table(table);
-  if (values.json) await writeFile(values.json, JSON.stringify({ table, details }, null, 1));
+  const { dtype = "q8", threads = "1", plain } = values;
+  const asked = dtype
+    .split(",")
+    .flatMap((dtype) => threads.split(",").map((count) => variant(dtype, Number(count), plain)));
+  const peers = values.peer.map(readPeer);
+  if (!named) await runScript("build");
+
+  const report = { cpu: cpus()[0]?.model, cores: cpus().length, tables: {} };
+  const allDetails = {};
+  for (const name of named ? [named] : Object.keys(SUITE)) {
+    const isChat = ["chat", "sizes"].includes(name);
+    const { tables, details } = await BENCHMARKS[name]({
+      ...values,
+      model:
+        values.model ?? (isChat ? "HuggingFaceTB/SmolLM2-135M-Instruct" : "openai/whisper-tiny"),
+      variants: named || values.dtype || values.threads || plain ? asked : SUITE[name],
+      audio: positionals,
+      options: JSON.parse(values.options),
+      runs: Number(values.runs),
+      gain: Number(values.gain),
+      minutes: values.minutes && Number(values.minutes),
+      peers,
+    });
+    allDetails[name] = details;
+    for (const [title, table] of Object.entries(JSON.parse(JSON.stringify(tables, rounded)))) {
+      if (Object.keys(table).length === 0) continue;
+      report.tables[title] = table;
+      console.log(`\n${title}`);
+      console.table(table);
+    }
+  }
+  if (values.json) await writeFile(values.json, JSON.stringify({ ...report, details: allDetails }));
+  else console.log(JSON.stringify(report));
+  if (values.chart) await writeFile(values.chart, chart(report.tables));
 });

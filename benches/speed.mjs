@@ -1,31 +1,51 @@
-// The time from samples to text, beside a peer's.
+// The time from samples to text, by the clip's length.
 
-import { readFileSync } from "node:fs";
 import { basename } from "node:path";
-import { listClips, toSamples, withModel } from "./browser.mjs";
-import { percentile } from "./figures.mjs";
+import { convert, speech } from "../tests/support/index.mjs";
+import { inTurns, listClips, toSamples, withModels } from "./browser.mjs";
+import { footprint, median } from "./figures.mjs";
+import { besidePeers } from "./peers.mjs";
+
+const STORY = `The ferry left the harbour at six. Most of the passengers were going to work on the
+island, and they sat inside with their coffee. A few visitors stood at the rail and watched the
+cranes grow small. The crossing takes forty minutes in fair weather, but the channel is shallow, and
+at low tide the boat must swing far to the north before it can turn toward the lighthouse.`;
+
+/** @returns {Promise<import("./browser.mjs").Clip[]>} */
+async function synthesisedClips() {
+  const story = await speech(STORY);
+  const clip = async (/** @type {number} */ seconds) => ({
+    path: await convert(story, "wav", ["-t", `${seconds}`]),
+  });
+  return Promise.all([3, 10, 27].map(clip));
+}
 
 /** @param {import("./run.mjs").Settings} settings */
-export function speed(settings) {
-  const peer = settings.peer ? JSON.parse(readFileSync(settings.peer, "utf8")).results : [];
-  return withModel(settings, async (run) => {
-    const [table, details] = [{}, {}];
-    for (const clip of listClips(settings.audio)) {
+export async function speed(settings) {
+  const clips = settings.audio.length > 0 ? listClips(settings.audio) : await synthesisedClips();
+  return withModels(settings, async (...sessions) => {
+    const [rows, details, columns] = [sessions.map(() => ({})), {}, new Map()];
+    for (const clip of clips) {
       const samples = await toSamples(clip, settings.gain);
-      const runs = [];
-      for (let i = 0; i <= settings.runs; i++) runs.push(await run("transcribeSamples", samples));
-      const [first, ...times] = runs.map(({ ms }) => ms);
-      const median = percentile(times, 0.5);
-      const theirs = peer.find(({ audio }) => basename(audio) === clip.name)?.wall_ms.median;
-      table[clip.name] = {
-        seconds: runs[0].duration,
-        "first ms": Math.round(first),
-        "fastest ms": percentile(times, 0),
-        "median ms": median,
-        ...(theirs && { "peer's median": theirs, ratio: Number((theirs / median).toFixed(1)) }),
-      };
-      details[clip.name] = runs;
+      const transcribe = ({ run }) => run("transcribeSamples", samples);
+      const runs = await inTurns(sessions, 1 + settings.runs, transcribe);
+      const column = `${runs[0][0].duration.toFixed(2)} s clip, ms`;
+      for (const [index, [, ...warm]] of runs.entries()) rows[index][column] = median(warm, "ms");
+      columns.set(clip.name, column);
+      details[column] = runs;
     }
-    return { table, details };
+    const hums = await inTurns(sessions, settings.runs, ({ call }) => call("encodeWindow"));
+    const table = {};
+    for (const [index, session] of sessions.entries()) {
+      const rest = { "encoder ms": median(hums[index], "ms"), ...(await footprint(session)) };
+      table[session.variant.name] = { ...rows[index], ...rest };
+    }
+    const theirs = ({ results }) =>
+      Object.fromEntries(
+        results
+          .map(({ audio, wall_ms }) => [columns.get(basename(audio)), wall_ms.median])
+          .filter(([column]) => column),
+      );
+    return { tables: besidePeers(settings, "asr", table, theirs), details: { ...details, hums } };
   });
 }

@@ -65,8 +65,8 @@ const steps = {
 
   async clippy() {
     await clippy("--workspace");
-    await clippy(...KERNELS);
-    await clippy(...KERNELS, "--features", "relaxed");
+    await clippy(...KERNELS, "-p", "sotto-bench");
+    await clippy(...KERNELS, "-p", "sotto-bench", "--features", "relaxed");
     for (const crate of ["sotto-template", "sotto-grammar"]) await clippy(...WASM, "-p", crate);
     await clippy(...WASM, "-p", "sotto-wasm", "--features", "webgpu");
   },
