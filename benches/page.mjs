@@ -23,6 +23,8 @@ export async function load(model, options) {
   const start = performance.now();
   if (options.contextLength) chat = await loadChat(model, options);
   else transcriber = await loadTranscriber(model, options);
+  const { device, threads, notes } = (chat ?? transcriber).info;
+  if (device === "cpu" && threads !== options.threads) throw new Error(notes.join(" "));
   return performance.now() - start;
 }
 

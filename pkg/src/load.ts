@@ -6,6 +6,7 @@ import { SottoError } from "./errors.js";
 import { locate } from "./locate.js";
 import type { LoadOptions, Model } from "./model.js";
 import * as is from "./options.js";
+import { newPoolState } from "./pool-state.js";
 import type { Loading, LoadRequest } from "./protocol.js";
 
 const OPTIONS: is.Checks<LoadOptions> = {
@@ -56,7 +57,8 @@ export async function load<Loaded extends Pick<Model, "info">>(
   const abort = (): void => bridge.close(signal?.reason);
   signal?.addEventListener("abort", abort);
   try {
-    const request: LoadRequest = { assets: assets(), location, device, dtype, threads };
+    const poolState = newPoolState(bridge.closed);
+    const request: LoadRequest = { assets: assets(), location, device, dtype, threads, poolState };
     const loaded = await ask(bridge, request, (reply) => {
       if (reply.type === "progress") onProgress?.(reply.progress);
     });

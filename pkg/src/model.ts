@@ -20,7 +20,7 @@ export interface LoadOptions {
   device?: "auto" | "webgpu" | "cpu";
   /** `"auto"` is `"q8"`, or `"q4"` for a file that holds 4-bit weights. */
   dtype?: "auto" | "f32" | "f16" | "q8" | "q4";
-  /** The most CPU threads. Over 1 needs a cross-origin isolated page. Default: half the cores. */
+  /** The most CPU threads, in a cross-origin isolated page. Default: half the cores, 2 to 8. */
   threads?: number;
   /** Files are read from `${hub}/${id}/resolve/${revision}/${file}`. Default: Hugging Face. */
   hub?: string;

@@ -36,6 +36,7 @@ export interface LoadRequest {
   device: "auto" | "webgpu" | "cpu";
   dtype: NonNullable<LoadOptions["dtype"]>;
   threads?: number;
+  poolState?: Int32Array;
 }
 
 export type Loading = { type: "progress"; progress: LoadProgress };

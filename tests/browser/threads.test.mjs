@@ -11,7 +11,7 @@ import { assertCoded, assertSays, withTranscriber } from "../support/transcriber
 
 const { app, inPage } = await withTranscriber({ load: false, headers: ISOLATED });
 const worker = await readFile(`${distDir}/worker.js`, "utf8");
-app.mount("/tiny.gguf", randomGguf("qwen2"));
+app.mount("/tiny.gguf", randomGguf("llama3"));
 
 /** The package's worker on a device with so many `cores`. `inHelper` runs first in each helper. */
 function patched(cores, inHelper = "") {
@@ -123,6 +123,19 @@ test("if a helper cannot start, the model runs on one thread and says why", asyn
   const { text, threads, notes } = await tryOut({});
   assert.deepEqual([text, threads], [(await tryOut({ threads: 1 })).text, 1]);
   assert.match(notes.join(), /did not let the worker start others/);
+});
+
+test("a browser that refuses a large shared memory, as iOS does, is asked for less", async () => {
+  const refuse = `WebAssembly.Memory = new Proxy(WebAssembly.Memory, {
+    construct(Memory, [sizes]) {
+      if (sizes.maximum > 8192) throw new RangeError("Out of memory");
+      return new Memory(sizes);
+    },
+  });`;
+  app.mount("/sotto/worker.js", patched(2));
+  const expected = await tryOut({});
+  app.mount("/sotto/worker.js", Buffer.from(refuse + patched(2)));
+  assert.deepEqual(await tryOut({}), expected);
 });
 
 test("a helper that traps fails the call with a coded error", async () => {

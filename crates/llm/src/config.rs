@@ -18,8 +18,8 @@ const DEFAULT_SPARE: u64 = 256 * MB;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Family {
     Llama,
-    /// Llama with biases on the queries, keys and values.
-    Qwen2,
+    /// Llama with biases on the queries, keys and values, as Qwen2 is.
+    Biased,
     /// Llama with a norm on each head of the queries and keys.
     Qwen3,
     Phi,

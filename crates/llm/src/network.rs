@@ -78,7 +78,7 @@ impl Layer {
                 Linear::load(mlp("fc1"), width, hidden)?.then(Activation::GeluTanh),
                 Linear::load(mlp("fc2"), hidden, width)?,
             ),
-            Family::Llama | Family::Qwen2 | Family::Qwen3 => (
+            Family::Llama | Family::Biased | Family::Qwen3 => (
                 Some(norm(layer.at("post_attention_layernorm"), config)?),
                 Linear::gated(["gate_proj", "up_proj"].map(mlp), width, hidden)?,
                 Linear::load(mlp("down_proj"), hidden, width)?,

@@ -42,7 +42,7 @@ impl From<sotto_llm::LoadError> for Coded {
         let (code, advice) = match error {
             TooLarge { .. } => (
                 "model-too-large",
-                "Load a smaller model, with `dtype: \"q8\"` and a shorter `contextLength`",
+                "Load a smaller model, or this one with `dtype: \"q4\"` and a shorter `contextLength`",
             ),
             ContextLength { .. } => ("invalid-option", "Ask for no more than that"),
             _ => (

@@ -41,10 +41,11 @@ interface Attempt {
 
 /** `build` is called again for the CPU if WebGPU fails. */
 export async function load<Model extends Loaded>(
-  { assets, device, threads: asked }: LoadRequest,
+  request: LoadRequest,
   onProgress: (progress: LoadProgress) => void,
   build: (attempt: Attempt) => Promise<Model>,
 ): Promise<Engine<Model>> {
+  const { assets, device } = request;
   const report = throttled(onProgress);
   const [cpu, notes] = [cpuModule(), [] as string[]];
   const obstacle = device === "cpu" ? undefined : await webgpuObstacle(device === "webgpu");
@@ -58,7 +59,7 @@ export async function load<Model extends Loaded>(
     let threads = 1;
     const start = async (): Promise<Bindings[DeviceModule]> => {
       const instance = await instantiate(assets, name);
-      if (name !== "webgpu") threads = await startThreads(instance, asked, notes);
+      if (name !== "webgpu") threads = await startThreads(instance, request, notes);
       return instance.bindings;
     };
     const model = await build({ instantiate: start, report, notes });

@@ -14,7 +14,7 @@ export function toFailure(error: unknown): Failure {
   const trapped = error instanceof WebAssembly.RuntimeError && /unreachable/i.test(error.message);
   const refused = error instanceof RangeError && /memory|allocation/i.test(error.message);
   if (panic === undefined && (trapped || refused)) {
-    const message = 'The browser ran out of memory. Load a smaller model, with `dtype: "q8"`.';
+    const message = "The browser ran out of memory. Load a smaller model, or at a smaller `dtype`.";
     return { type: "failed", code: "out-of-memory", message };
   }
   const message = `Sotto has a fault: ${panic ?? error}. Load the model again, and report it.`;

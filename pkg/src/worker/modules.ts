@@ -15,6 +15,9 @@ export interface Instance<Name extends ModuleName> {
   exports: Record<string, unknown>;
 }
 
+/** In pages of 64 KiB. A CPU module's data and stack fit in the first. */
+const PAGES = { initial: 32, least: 4096, most: 65_536 };
+
 const memories = new Set<WebAssembly.Memory>();
 
 /** The memory of every module in this worker. */
@@ -44,6 +47,16 @@ export async function importAsset<Module>(url: string): Promise<Module> {
   }
 }
 
+/** A shared memory reserves its maximum at once, and iOS refuses a large one. */
+function sharedMemory(maximum: number): WebAssembly.Memory {
+  try {
+    return new WebAssembly.Memory({ initial: PAGES.initial, maximum, shared: true });
+  } catch (error) {
+    if (maximum <= PAGES.least) throw error;
+    return sharedMemory(maximum / 2);
+  }
+}
+
 export async function instantiate<Name extends ModuleName>(
   assets: Assets,
   name: Name,
@@ -55,7 +68,9 @@ export async function instantiate<Name extends ModuleName>(
     importAsset<Bindings[Name]>(js),
     compile().catch((error: unknown) => Promise.reject(missingAsset(wasm, error))),
   ]);
-  const exports = await bindings.default({ module_or_path: module });
+  const memory = name.startsWith("cpu") ? sharedMemory(PAGES.most) : undefined;
+  const options = { module_or_path: module, memory };
+  const exports = await bindings.default(options);
   memories.add(exports.memory);
   return { bindings, module, memory: exports.memory, exports: { ...exports } };
 }

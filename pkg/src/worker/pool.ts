@@ -1,6 +1,7 @@
 /** Hands the items of one operation at a time to the model's thread and its helpers. */
 
 import type { Pool } from "../../wasm/cpu/cpu.js";
+import { DISMISSED, FAILED, ITEMS, SLEEPERS, TASK, UNCLAIMED, UNFINISHED } from "../pool-state.js";
 
 /** The kernels' entry, which does one item of a task. */
 export type Work = (task: number, item: number, thread: number) => void;
@@ -8,16 +9,6 @@ export type Work = (task: number, item: number, thread: number) => void;
 /** Longer than the gap between two tokens. After it, a waiting thread sleeps. */
 const SPIN_MS = 1;
 const SPINS_A_CLOCK_READ = 256;
-
-// Words of the shared state. Those that threads wait on have a cache line each.
-const UNCLAIMED = 0;
-const TASK = 1;
-const ITEMS = 2;
-const UNFINISHED = 32;
-const SLEEPERS = 64;
-const FAILED = 65;
-
-export const newState = (): Int32Array => new Int32Array(new SharedArrayBuffer(4 * (FAILED + 1)));
 
 export function createPool(state: Int32Array, work: Work, threads: number): Pool {
   return {
@@ -38,14 +29,15 @@ export function createPool(state: Int32Array, work: Work, threads: number): Pool
 /** A helper's whole life. */
 export function help(state: Int32Array, work: Work, thread: number): void {
   try {
-    for (;;) {
+    while (!Atomics.load(state, DISMISSED)) {
       waitUntil(state, UNCLAIMED, true);
       takeItems(state, work, thread);
     }
-  } finally {
+  } catch (error) {
     Atomics.store(state, FAILED, 1);
     Atomics.store(state, UNFINISHED, 0);
     wake(state, UNFINISHED);
+    throw error;
   }
 }
 
@@ -69,6 +61,7 @@ function waitUntil(state: Int32Array, word: number, isPositive: boolean): void {
     if (spins % SPINS_A_CLOCK_READ !== 0) continue;
     deadline ??= performance.now() + SPIN_MS;
     if (performance.now() < deadline) continue;
+    if (word === UNCLAIMED && Atomics.load(state, DISMISSED)) return;
     Atomics.add(state, SLEEPERS, 1);
     Atomics.wait(state, word, value);
     Atomics.sub(state, SLEEPERS, 1);

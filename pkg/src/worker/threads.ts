@@ -1,7 +1,8 @@
 /** Chooses how many threads a model gets, and starts its helpers. */
 
+import type { DeviceModule, LoadRequest } from "../protocol.js";
 import type { Instance } from "./modules.js";
-import { createPool, help, newState, type Work } from "./pool.js";
+import { createPool, help, type Work } from "./pool.js";
 
 const MOST_BY_DEFAULT = 8;
 const START_MS = 10_000;
@@ -20,22 +21,22 @@ export interface HelpRequest {
 
 /** Returns how many threads the module now has, and adds to `notes` why that is not more. */
 export async function startThreads(
-  { bindings, module, memory, exports }: Instance<"cpu">,
-  asked: number | undefined,
+  { bindings, module, memory, exports }: Instance<DeviceModule>,
+  { threads: asked, poolState: state }: LoadRequest,
   notes: string[],
 ): Promise<number> {
   const cores = navigator.hardwareConcurrency;
   // The other half is usually slow cores, or second threads of the same ones.
   const usual = Math.min(Math.max(Math.floor(cores / 2), 2), MOST_BY_DEFAULT);
   const threads = Math.min(asked ?? usual, cores);
-  if (threads > 1 && !crossOriginIsolated) {
+  if (threads > 1 && !state) {
     notes.push(`One thread is used. For more, serve the page and its scripts with ${HEADERS}.`);
     return 1;
   }
   if (asked && asked > cores) notes.push(`Threads are limited to this device's cores: ${cores}.`);
-  if (threads === 1) return 1;
+  if (threads === 1 || !state) return 1;
 
-  const [state, helpers] = [newState(), [] as Worker[]];
+  const helpers: Worker[] = [];
   const start = async (thread: number): Promise<unknown> => {
     const helper = new Worker(location.href, { type: "module", name: "sotto-helper" });
     helpers.push(helper);

@@ -14,9 +14,10 @@ const ENDS: [&str; 5] =
 impl Config {
     pub fn from_gguf(file: &Gguf) -> Result<Self, LoadError> {
         let architecture: &str = file.require("general.architecture")?;
+        let tensor = |name| file.tensors().iter().find(|tensor| tensor.name == name);
         let family = match architecture {
-            "llama" => Family::Llama,
-            "qwen2" => Family::Qwen2,
+            "llama" if tensor("blk.0.attn_k.bias").is_none() => Family::Llama,
+            "llama" | "qwen2" => Family::Biased,
             "qwen3" => Family::Qwen3,
             "phi2" => Family::Phi,
             other => return Err(LoadError::Architecture(other.into())),
@@ -35,7 +36,6 @@ impl Config {
             }
             Some(other) => Err(LoadError::Config(format!("the rotary scaling is \"{other}\"")))?,
         };
-        let tensor = |name| file.tensors().iter().find(|tensor| tensor.name == name);
         let table = tensor("token_embd.weight").and_then(|tensor| tensor.shape.first());
         Tokenizer::check_gguf(
             file.require("tokenizer.ggml.model")?,
@@ -45,7 +45,7 @@ impl Config {
         let head_dim = size_or("attention.key_length", hidden_size / query_heads.max(1))?;
         let epsilon = match family {
             Family::Phi => "attention.layer_norm_epsilon",
-            Family::Llama | Family::Qwen2 | Family::Qwen3 => "attention.layer_norm_rms_epsilon",
+            Family::Llama | Family::Biased | Family::Qwen3 => "attention.layer_norm_rms_epsilon",
         };
         Self {
             family,

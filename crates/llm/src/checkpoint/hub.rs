@@ -22,6 +22,7 @@ pub struct HubFiles {
 #[derive(Deserialize)]
 struct Kind {
     model_type: String,
+    attention_bias: Option<bool>,
     quantization_config: Option<Value>,
 }
 
@@ -81,10 +82,10 @@ fn parse<'a, T: Deserialize<'a>>(file: &'static str, json: &'a str) -> Result<T,
 impl Config {
     /// From a `config.json`.
     pub fn from_json(json: &str) -> Result<Self, LoadError> {
-        let Kind { model_type, quantization_config } = parse("config.json", json)?;
+        let Kind { model_type, attention_bias, quantization_config } = parse("config.json", json)?;
         let (family, activations) = match &*model_type {
-            "llama" => (Family::Llama, ["silu", "swish"]),
-            "qwen2" => (Family::Qwen2, ["silu", "swish"]),
+            "llama" if attention_bias != Some(true) => (Family::Llama, ["silu", "swish"]),
+            "llama" | "qwen2" => (Family::Biased, ["silu", "swish"]),
             "qwen3" => (Family::Qwen3, ["silu", "swish"]),
             "phi" => (Family::Phi, ["gelu_new", "gelu_pytorch_tanh"]),
             _ => return Err(LoadError::Architecture(model_type)),

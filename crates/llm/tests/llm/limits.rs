@@ -19,7 +19,9 @@ fn plan(changes: Value, precision: Precision, context: Option<usize>) -> Result<
 #[test]
 fn the_default_context_gives_way_to_the_weights() {
     let context = |changes| plan(changes, Precision::Q8, None).unwrap().context;
-    assert!((512..2048).contains(&context(json!({ "model_type": "qwen2" }))));
+    for biased in [json!({ "model_type": "qwen2" }), json!({ "attention_bias": true })] {
+        assert!((512..2048).contains(&context(biased)));
+    }
     assert!((2048..8192).contains(&context(json!({}))), "8-bit keys and values leave more room");
     assert_eq!(context(json!({ "num_hidden_layers": 4 })), 8192);
     assert_eq!(context(json!({ "max_position_embeddings": 100 })), 100);
