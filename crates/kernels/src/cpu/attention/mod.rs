@@ -47,10 +47,12 @@ struct Kernels {
     store: fn(&[f32], &[f32], usize, &mut [f32], HeadShape),
     /// The vectors of room that `score` needs for each query.
     query_vectors: fn(HeadShape) -> usize,
-    /// Writes each query's unscaled scores, a page after another.
-    score: fn(&Head, &[&[f32]], &mut [f32x4], &mut [Sums]),
+    score: Score,
     mix: Mix,
 }
+
+/// Writes each query's unscaled scores, a page after another.
+type Score = fn(&Head, &[&[f32]], &mut [f32x4], &mut [Sums]);
 
 /// From rows of scores and the largest of each, adds the weighted values to rows of sums, and gives
 /// each row's total weight.

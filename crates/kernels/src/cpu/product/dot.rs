@@ -195,7 +195,10 @@ mod tests {
     #[wasm_bindgen_test(unsupported = test)]
     fn every_form_gives_the_exact_sums() {
         #[cfg(all(target_arch = "wasm32", feature = "relaxed"))]
-        (check(Whole::new()), check(Paired::new()));
+        {
+            check(Whole::new());
+            check(Paired::new());
+        }
         #[cfg(not(all(target_arch = "wasm32", feature = "relaxed")))]
         check(Widened::new());
     }
