@@ -2,14 +2,13 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { withChat } from "../support/chat.mjs";
+import { fixture, withChat } from "../support/chat.mjs";
 import { assertCoded } from "../support/transcriber.mjs";
 
 const { app, inPage } = await withChat({ load: { contextLength: 1024 } });
 const user = (content) => ({ role: "user", content });
-const FRANCE = [user("What is the capital of France?")];
+const { input: FRANCE, text: PARIS, promptTokens } = fixture("smollm2").clear;
 const STORY = [user("Tell me a long story about a fox.")];
-const PARIS = "The capital of France is Paris.";
 
 const generate = (input, options) =>
   inPage(
@@ -30,7 +29,7 @@ const hasFetched = (name) => app.requests.some(({ path }) => path.includes(name)
 test("a reply streams, ends by itself, and is counted", async () => {
   const { parts, text, finishReason, usage, timings } = await generate(FRANCE);
   assert.deepEqual([text, parts.join(""), parts.length, finishReason], [PARIS, PARIS, 7, "stop"]);
-  assert.deepEqual(usage, { promptTokens: 37, cachedTokens: 0, completionTokens: 7 });
+  assert.deepEqual(usage, { promptTokens, cachedTokens: 0, completionTokens: 7 });
   assert.ok(timings.prefillMs > 0 && timings.decodeMs > 0);
   const [info, stats] = await inPage(async ({ model }) => [model.info, await model.stats()]);
   assert.deepEqual(

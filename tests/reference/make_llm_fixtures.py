@@ -28,6 +28,10 @@ PROMPTS: list[Prompt] = [
     ],
     "Party time! 🎉🎉 🎈🎈 🎉🎉 🎈🎈",
 ]
+# For tests at q8, whose rounding may break a near tie either way: each token of the reply must lead
+# the next best by this many logits.
+CLEAR_PROMPT: Prompt = [{"role": "user", "content": "What is the capital of France? Be brief."}]
+CLEAR_LEAD = 1.5
 REPLY_TOKENS = 16
 PROSE = """The ferry left the harbour a little after six, while the fish market was still hosing down
 its floor. Most of the passengers were going to work on the island, and they sat inside with their
@@ -63,7 +67,7 @@ class Reference:
         best = [row * table.shape[1] + token for row, token in enumerate(table.argmax(1).tolist())]
         return {"tokens": tokens, "logits": sampled(table, best)}
 
-    def greedy(self, prompt: Prompt, **options: float) -> Json:
+    def greedy(self, prompt: Prompt, lead: float = 0, **options: float) -> Json:
         if isinstance(prompt, str):
             ids = self.tokenizer(prompt).input_ids
         else:
@@ -74,9 +78,13 @@ class Reference:
             attention_mask=torch.ones_like(given),
             max_new_tokens=REPLY_TOKENS,
             do_sample=False,
+            output_scores=True,
+            return_dict_in_generate=True,
             **options,
         )
-        reply = output[0, len(ids) :].tolist()
+        best, second = torch.cat(output.scores).topk(2).values.T
+        assert (best - second).min() >= lead, best - second
+        reply = output.sequences[0, len(ids) :].tolist()
         text = self.tokenizer.decode(
             reply, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
@@ -98,6 +106,7 @@ def real_model(folder: Path) -> Json:
         "prose": prose,
         "perplexity": loss.exp().item(),
         "replies": [reference.greedy(prompt) for prompt in PROMPTS],
+        "clear": reference.greedy(CLEAR_PROMPT, CLEAR_LEAD),
         "penalised": reference.greedy("One, two, one, two, one,", repetition_penalty=1.5),
     }
 
