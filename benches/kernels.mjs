@@ -21,7 +21,8 @@ const MATRICES = {
   "SmolLM2 prompt, down": [128, 1536, 576],
 };
 const SINGLE_ROWS = {
-  "whisper-tiny vocabulary": [1, 384, 51865],
+  // 51,865, rounded up to the whole blocks that burn's q8 needs.
+  "whisper-tiny vocabulary": [1, 384, 51872],
   "SmolLM2 gate and up": [1, 576, 3072],
 };
 /** Rows, keys, heads of keys, and heads of queries for each. */
@@ -92,7 +93,7 @@ const ARITHMETIC = [
   ["floatCeiling", CEILING.products],
   ["integerCeilings", CEILING.products],
 ];
-const READING = ["readCeiling", CEILING.bytes];
+const READING = ["readCeilings", CEILING.bytes];
 
 /** A product and its sum are two operations. @type {(products: number, ms: number) => number} */
 const gops = (products, ms) => (2 * products) / ms / 1e6;

@@ -9,7 +9,8 @@ import { besidePeers } from "./peers.mjs";
 const STORY = `The ferry left the harbour at six. Most of the passengers were going to work on the
 island, and they sat inside with their coffee. A few visitors stood at the rail and watched the
 cranes grow small. The crossing takes forty minutes in fair weather, but the channel is shallow, and
-at low tide the boat must swing far to the north before it can turn toward the lighthouse.`;
+at low tide the boat must swing far to the north before it can turn toward the lighthouse. Nobody
+on board seemed to mind the delay, least of all the dog that slept under the ticket desk.`;
 
 /** @returns {Promise<import("./browser.mjs").Clip[]>} */
 async function synthesisedClips() {

@@ -52,12 +52,22 @@ pub fn integer_ceilings(products: usize) -> Vec<Case> {
     ]
 }
 
-#[wasm_bindgen(js_name = readCeiling)]
-pub fn read_ceiling(bytes: usize) -> Case {
-    let lines = vec![[i8x16_splat(1); 4]; bytes / 64];
+/// Reads `STREAMS` parts of the memory side by side.
+fn read<const STREAMS: usize>(bytes: usize) -> Case {
+    let parts = [(); STREAMS].map(|()| vec![[i8x16_splat(1); 4]; bytes / 64 / STREAMS]);
     Case::new(move || {
-        let add =
-            |sums: [v128; 4], line: &[v128; 4]| [0, 1, 2, 3].map(|i| i32x4_add(sums[i], line[i]));
-        black_box(&lines).iter().fold([i32x4_splat(0); 4], add)
+        let (parts, mut sums) = (black_box(&parts), [i32x4_splat(0); 4]);
+        for line in 0..parts[0].len() {
+            for part in parts {
+                sums = [0, 1, 2, 3].map(|i| i32x4_add(sums[i], part[line][i]));
+            }
+        }
+        sums
     })
+}
+
+/// Some processors fetch ahead further on several streams than on one.
+#[wasm_bindgen(js_name = readCeilings)]
+pub fn read_ceilings(bytes: usize) -> Vec<Case> {
+    vec![read::<1>(bytes), read::<4>(bytes)]
 }
