@@ -73,15 +73,13 @@ impl Layer<'_> {
     fn item(&self, band: &Band, rows: Range<usize>, groups: Range<usize>, sums: &mut [Sums]) {
         let (size, words) =
             (band.product.row_vectors(self.layout.inputs), self.layout.group_words());
+        let weights = &self.words[groups.start * words..groups.end * words];
         let columns = |outputs| self.activation.columns(outputs);
         let outputs = groups.start * GROUP..self.layout.outputs.min(groups.end * GROUP);
         for first in rows.clone().step_by(TILE) {
             let count = TILE.min(rows.end - first);
             let tile = (&band.tiles[first * size..][..count * size], count);
-            for (index, group) in groups.clone().enumerate() {
-                let weights = &self.words[group * words..][..words];
-                band.product.multiply(tile, weights, &mut sums[index..], ITEM.1);
-            }
+            band.product.multiply(tile, weights, sums, ITEM.1);
             for (row, sums) in (band.first_row + first..).zip(sums.chunks_mut(ITEM.1)).take(count) {
                 // SAFETY: no other item has these rows and groups.
                 let out =

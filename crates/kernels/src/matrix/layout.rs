@@ -17,7 +17,7 @@
 use sotto_formats::{BLOCK, Q4Block, Q8Block};
 
 pub const PANEL: usize = 8;
-/// The outputs that a kernel computes in one call.
+/// The fewest outputs that a kernel computes in one call.
 pub const GROUP: usize = 4 * PANEL;
 /// Runs of four inputs in a block.
 pub const STEPS: usize = BLOCK / 4;

@@ -4,10 +4,10 @@ use bytemuck::{cast, cast_slice};
 use sotto_formats::BLOCK;
 use wide::{f32x4, i16x8, i32x4};
 
-use super::{Format, Sums, Words};
+use super::{Format, STREAMS, Sums, Words, panel_sums};
 use crate::cpu::fence::Fence;
 use crate::cpu::simd::fma;
-use crate::matrix::{GROUP, HALF_DEFICIT, HALF_MASK, PANEL, STEPS, power_of_two};
+use crate::matrix::{HALF_DEFICIT, HALF_MASK, STEPS, power_of_two};
 
 /// An f16 is widened by moving its bits alone. The inputs make up this much of what its exponent
 /// then lacks, which keeps the products normal and lets inputs reach 2³⁶.
@@ -32,14 +32,13 @@ impl<const WORDS: usize> Format for Floats<WORDS> {
     #[inline(always)]
     fn multiply<const ROWS: usize>(
         inputs: &[[Self::Input; ROWS]],
-        group: &[i32],
+        groups: &[i32],
         out: &mut [Sums],
         stride: usize,
     ) {
-        // One row of one panel has too few sums to keep the multipliers busy.
         match ROWS {
-            1 => multiply::<ROWS, 2, WORDS>(inputs, cast_slice(group), out, stride),
-            _ => multiply::<ROWS, 1, WORDS>(inputs, cast_slice(group), out, stride),
+            1 => multiply::<ROWS, STREAMS, WORDS>(inputs, cast_slice(groups), out, stride),
+            _ => multiply::<ROWS, 1, WORDS>(inputs, cast_slice(groups), out, stride),
         }
     }
 }
@@ -47,13 +46,16 @@ impl<const WORDS: usize> Format for Floats<WORDS> {
 #[inline(always)]
 fn multiply<const ROWS: usize, const PANELS: usize, const WORDS: usize>(
     inputs: &[[[f32; BLOCK]; ROWS]],
-    group: &[Words],
+    groups: &[Words],
     out: &mut [Sums],
     stride: usize,
 ) {
-    let (length, has_factors) = (group.len() / (GROUP / PANEL), WORDS == 2);
-    for first in (0..GROUP / PANEL).step_by(PANELS) {
-        let panels: [_; PANELS] = std::array::from_fn(|panel| &group[(first + panel) * length..]);
+    let has_factors = WORDS == 2;
+    let length = usize::from(has_factors) + inputs.len() * STEPS * WORDS;
+    let apart = groups.len() / length / PANELS;
+    for first in 0..apart {
+        let panels: [_; PANELS] =
+            std::array::from_fn(|panel| &groups[(first + panel * apart) * length..]);
         let steps = panels.map(|panel| panel[usize::from(has_factors)..].as_chunks::<WORDS>().0);
         for (row, sums) in tile(inputs, steps).into_iter().enumerate() {
             for (panel, mut sums) in sums.into_iter().enumerate() {
@@ -62,7 +64,7 @@ fn multiply<const ROWS: usize, const PANELS: usize, const WORDS: usize>(
                     let gain = power_of_two(HALF_DEFICIT - INPUT_GAIN);
                     sums = [0, 1].map(|half| sums[half] * (factors[half] * gain));
                 }
-                out[row * stride].as_chunks_mut().0[first + panel] = sums;
+                *panel_sums(&mut out[row * stride..], first + panel * apart) = sums;
             }
         }
     }

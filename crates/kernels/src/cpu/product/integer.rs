@@ -13,10 +13,10 @@ use wide::{f32x4, i32x4};
 
 use super::dot::{Dot, PHASES, nibble_phase, signed_phase};
 use super::levels::Levels;
-use super::{Format, Sums, Words};
+use super::{Format, STREAMS, Sums, Words, panel_sums};
 use crate::cpu::fence::Fence;
 use crate::cpu::simd::fma;
-use crate::matrix::{EXTRA_BITS, EXTRA_MASK, GROUP, PANEL, Precision, STEPS};
+use crate::matrix::{EXTRA_BITS, EXTRA_MASK, Precision, STEPS};
 
 pub struct Q8<D>(PhantomData<D>);
 pub struct Q4<D>(PhantomData<D>);
@@ -37,11 +37,11 @@ impl<D: Dot> Format for Q8<D> {
     #[inline(always)]
     fn multiply<const ROWS: usize>(
         inputs: &[[Levels; ROWS]],
-        group: &[i32],
+        groups: &[i32],
         out: &mut [Sums],
         stride: usize,
     ) {
-        multiply::<ROWS, { Precision::Q8.block_words() }>(D::new(), inputs, group, out, stride);
+        multiply::<ROWS, { Precision::Q8.block_words() }>(D::new(), inputs, groups, out, stride);
     }
 }
 
@@ -56,11 +56,11 @@ impl<D: Dot> Format for Q4<D> {
     #[inline(always)]
     fn multiply<const ROWS: usize>(
         inputs: &[[Levels; ROWS]],
-        group: &[i32],
+        groups: &[i32],
         out: &mut [Sums],
         stride: usize,
     ) {
-        multiply::<ROWS, { Precision::Q4.block_words() }>(D::new(), inputs, group, out, stride);
+        multiply::<ROWS, { Precision::Q4.block_words() }>(D::new(), inputs, groups, out, stride);
     }
 }
 
@@ -111,30 +111,59 @@ pub fn dots<const ROWS: usize>(
 fn multiply<const ROWS: usize, const WORDS: usize>(
     dot: impl Dot,
     inputs: &[[Levels; ROWS]],
-    group: &[i32],
+    groups: &[i32],
     out: &mut [Sums],
     stride: usize,
 ) {
-    let (fence, blocks) = (Fence::new(), cast_slice::<_, Words>(group).as_chunks::<WORDS>().0);
-    for index in 0..GROUP / PANEL {
-        let (panel, mut sums) =
-            (&blocks[index * inputs.len()..][..inputs.len()], [[f32x4::ZERO; 2]; ROWS]);
+    let (fence, blocks) = (Fence::new(), cast_slice::<_, Words>(groups).as_chunks::<WORDS>().0);
+    // More rows have too many sums for all the streams.
+    let streams = if ROWS <= 2 { STREAMS } else { STREAMS / 2 };
+    let apart = blocks.len() / inputs.len() / streams;
+    for first in 0..apart {
+        let panels: [_; STREAMS] = std::array::from_fn(|stream| {
+            &blocks[(first + stream % streams * apart) * inputs.len()..][..inputs.len()]
+        });
+        let mut sums = [[[f32x4::ZERO; 2]; ROWS]; STREAMS];
         for block in (0..inputs.len()).map(|block| fence.hide(block)) {
-            let (inputs, words) = (&inputs[block], &panel[block]);
-            let dots = dots((dot, fence), inputs, &words[1..]);
-            let headers: [i32x4; 2] = cast(words[0]);
-            let scales = headers.map(|header| cast::<_, f32x4>(header & i32x4::splat(!EXTRA_MASK)));
-            let extras = headers.map(|header| f32x4::from_i32x4(header << (32 - EXTRA_BITS)));
-            for ((sums, dots), input) in sums.iter_mut().zip(&dots).zip(inputs) {
-                for half in 0..2 {
-                    let dot = f32x4::from_i32x4(dots[half]);
-                    let block = fma(dot, input.step, extras[half] * input.extra);
-                    sums[half] = fma(block, scales[half], sums[half]);
-                }
+            // A macro, since LLVM would leave a loop rolled and its sums in memory.
+            macro_rules! add {
+                ($($stream:literal)*) => {$(
+                    if $stream < streams {
+                        if $stream > 0 && fence.trips(STEPS + $stream) {
+                            return;
+                        }
+                        let words = &panels[$stream][block];
+                        add_block((dot, fence), &inputs[block], words, &mut sums[$stream]);
+                    }
+                )*};
+            }
+            add!(0 1 2 3);
+        }
+        for (stream, sums) in sums.into_iter().enumerate().take(streams) {
+            for (row, sums) in sums.into_iter().enumerate() {
+                *panel_sums(&mut out[row * stride..], first + stream * apart) = sums;
             }
         }
-        for (row, sums) in sums.into_iter().enumerate() {
-            out[row * stride].as_chunks_mut().0[index] = sums;
+    }
+}
+
+/// Adds one block of a panel, header first, to each row's sums.
+#[inline(always)]
+fn add_block<const ROWS: usize, const WORDS: usize>(
+    (dot, fence): (impl Dot, Fence),
+    inputs: &[Levels; ROWS],
+    words: &[Words; WORDS],
+    sums: &mut [[f32x4; 2]; ROWS],
+) {
+    let dots = dots((dot, fence), inputs, &words[1..]);
+    let headers: [i32x4; 2] = cast(words[0]);
+    let scales = headers.map(|header| cast::<_, f32x4>(header & i32x4::splat(!EXTRA_MASK)));
+    let extras = headers.map(|header| f32x4::from_i32x4(header << (32 - EXTRA_BITS)));
+    for ((sums, dots), input) in sums.iter_mut().zip(&dots).zip(inputs) {
+        for half in 0..2 {
+            let dot = f32x4::from_i32x4(dots[half]);
+            let block = fma(dot, input.step, extras[half] * input.extra);
+            sums[half] = fma(block, scales[half], sums[half]);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Rows times a group of outputs, for each precision of weights.
+//! Rows times groups of outputs, for each precision of weights.
 //!
 //! Rows are first prepared in tiles of up to [`TILE`], interleaved block by block. Each sum takes
 //! its terms in the same order in every size of tile.
@@ -16,10 +16,14 @@ use self::dot::with_dot;
 use self::float::{F16, F32};
 use self::integer::{Q4, Q8};
 use super::simd::kernel;
-use crate::matrix::{GROUP, Precision};
+use crate::matrix::{GROUP, PANEL, Precision};
 
 /// The most rows that are multiplied together.
 pub const TILE: usize = 4;
+
+/// Few rows wait on memory, which is faster on several long streams than on one. So a tile takes up
+/// to this many panels at a time, as far apart as they can be.
+const STREAMS: usize = GROUP / PANEL;
 
 /// One row's outputs for one group.
 pub type Sums = [f32x4; GROUP / 4];
@@ -38,10 +42,10 @@ trait Format {
 
     fn prepare(values: &[f32; BLOCK], input: &mut Self::Input);
 
-    /// Writes the sums of each row, `stride` apart.
+    /// Writes each row's sums for some whole `groups`. Rows are `stride` apart.
     fn multiply<const ROWS: usize>(
         inputs: &[[Self::Input; ROWS]],
-        group: &[i32],
+        groups: &[i32],
         out: &mut [Sums],
         stride: usize,
     );
@@ -87,16 +91,22 @@ impl Product {
         (self.prepare)(values, tile, row, rows);
     }
 
-    /// Writes the sums of each of a tile's `rows`, `stride` apart.
+    /// Writes the sums of each of a tile's `rows` for some whole `groups`. Rows are `stride` apart.
     pub fn multiply(
         &self,
         (tile, rows): (&[f32x4], usize),
-        group: &[i32],
+        groups: &[i32],
         out: &mut [Sums],
         stride: usize,
     ) {
-        self.multiply[rows - 1](tile, group, out, stride);
+        self.multiply[rows - 1](tile, groups, out, stride);
     }
+}
+
+/// One panel's part of a row's sums.
+#[inline(always)]
+fn panel_sums(row: &mut [Sums], panel: usize) -> &mut [f32x4; PANEL / 4] {
+    &mut row.as_flattened_mut().as_chunks_mut().0[panel]
 }
 
 kernel! {
@@ -116,10 +126,10 @@ kernel! {
 kernel! {
     fn multiply<F: Format, const ROWS: usize>(
         tile: &[f32x4],
-        group: &[i32],
+        groups: &[i32],
         out: &mut [Sums],
         stride: usize,
     ) {
-        F::multiply::<ROWS>(cast_slice(tile).as_chunks().0, group, out, stride);
+        F::multiply::<ROWS>(cast_slice(tile).as_chunks().0, groups, out, stride);
     }
 }
