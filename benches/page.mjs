@@ -84,7 +84,7 @@ export function encodeWindow() {
 export const memoryBytes = async () => (await (chat ?? transcriber).stats()).memoryBytes;
 
 /**
- * A list, which a model does not end. Each `id` up to 51 starts with a token of its own, and an id
+ * A list, which a model seldom ends. Each `id` up to 51 starts with a token of its own, and an id
  * is long out of the cache when its token comes round again.
  * @type {(id: number, tokens: number) => string}
  */
@@ -102,14 +102,17 @@ function expectUsage(usage, expected) {
 }
 
 /**
- * The first new token comes with the prompt, so `tokens` more are timed as decoding.
+ * The first new token comes with the prompt, so `tokens` more are timed as decoding. A list that
+ * the model ends too soon is replaced by another.
  * @param {number} id
  * @param {{ promptTokens: number, tokens: number, mayBeCached?: boolean }} sizes
  * @returns {Promise<object>}
  */
-export async function generate(id, { promptTokens, tokens, mayBeCached }) {
+export async function generate(id, sizes) {
+  const { promptTokens, tokens, mayBeCached } = sizes;
   const options = { maxTokens: tokens + 1, temperature: 0 };
   const { text, usage, timings } = await chat.generate(list(id, promptTokens), options);
+  if (usage.completionTokens <= tokens && id < 52) return generate(id + 26, sizes);
   expectUsage(usage, { promptTokens, completionTokens: tokens + 1 });
   if (!mayBeCached) expectUsage(usage, { cachedTokens: 0 });
   return { text, ...timings };

@@ -74,6 +74,7 @@ function readArguments(args) {
     ),
     device: text("cpu"),
     plain: { type: "boolean" },
+    help: { type: "boolean" },
     options: text("{}"),
     runs: text("3"),
     gain: text("0"),
@@ -94,6 +95,7 @@ function rounded(_, value) {
 
 await main(async (args) => {
   const { values, positionals } = readArguments(args);
+  if (values.help) return console.log(USAGE);
   const named = Object.hasOwn(BENCHMARKS, positionals[0]) ? positionals.shift() : undefined;
   const needsAudio = ["accuracy", "live", "long"].includes(named);
   if ((needsAudio && positionals.length === 0) || (!named && values.model))
