@@ -1,7 +1,7 @@
 /** The page's end of a model's worker. */
 
 import { missingAsset, SottoError } from "./errors.js";
-import type { Calls, Cancel, Failure, Kind } from "./protocol.js";
+import type { Calls, Cancel, Failure, Kind, Moved } from "./protocol.js";
 
 export interface Handlers<K extends Kind> {
   reply(reply: Calls[K]["reply"]): void;
@@ -15,6 +15,7 @@ export type Send<K extends Kind> = (command: Calls[K]["command"], moved?: Transf
 type Done<K extends Kind> = Extract<Calls[K]["reply"], { type: "done" }>;
 
 export class Bridge {
+  onMoved: ((moved: Moved) => void) | undefined;
   readonly #worker: Worker;
   readonly #closed = new AbortController();
 
@@ -26,7 +27,8 @@ export class Bridge {
     this.closed.addEventListener("abort", () => URL.revokeObjectURL(script));
     // Once it runs, the worker handles its own errors and reports those that it cannot survive.
     this.#worker.onerror = () => this.close(missingAsset(url));
-    this.#worker.onmessage = ({ data }: MessageEvent<Failure>) => this.close(toError(data));
+    this.#worker.onmessage = ({ data }: MessageEvent<Failure | Moved>) =>
+      data.type === "moved" ? this.onMoved?.(data) : this.close(toError(data));
   }
 
   /** Aborted, with the error that calls now get, once the worker is gone. */

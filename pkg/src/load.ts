@@ -72,6 +72,7 @@ export async function load<Loaded extends Pick<Model, "info">>(
 }
 
 function toModel(bridge: Bridge, info: Model["info"]): Model {
+  bridge.onMoved = (moved) => Object.assign(info, moved.info);
   const dispose = async (): Promise<void> =>
     bridge.close(new SottoError("disposed", "This model was disposed. Load it again to use it."));
   // Compilers look under the registered symbol where a browser has no `Symbol.asyncDispose`.

@@ -13,6 +13,12 @@ export interface Failure {
   message: string;
 }
 
+/** The model has been loaded again, after its device failed. */
+export interface Moved {
+  type: "moved";
+  info: ModelInfo;
+}
+
 /** The modules that run models. */
 export type DeviceModule = "cpu" | "cpu-relaxed" | "webgpu";
 export type ModuleName = DeviceModule | "template" | "grammar";

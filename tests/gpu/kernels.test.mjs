@@ -5,7 +5,9 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { buildSync } from "esbuild";
 import { root, wasmDir } from "../../scripts/lib/paths.mjs";
+import { asScript, bindingLimit, noFeatures } from "../support/adapters.mjs";
 import { launch, WEBGPU } from "../support/index.mjs";
 import { randomWhisper } from "../support/random-whisper.mjs";
 
@@ -13,6 +15,9 @@ const CASES = 60;
 // The largest errors in logits whose deviation is about 7. At q8 only the CPU rounds activations.
 const FROM_PYTORCH_AT_F32 = 5e-4;
 const FROM_CPU_AT_Q8 = 0.6;
+
+// Between them these take every path. The low limit splits most matrices and pages.
+const ADAPTERS = { "every feature": [], "no features, split": [noFeatures, [bindingLimit, 8192]] };
 
 const MODEL = "f16";
 const fixtures = JSON.parse(await readFile(join(root, "tests/reference/fixtures/random.json")));
@@ -24,13 +29,17 @@ const app = await launch({
   },
 });
 after(() => app.close());
+const entryPoints = [join(root, "pkg/src/worker/webgpu.ts")];
+app.mount("/webgpu.js", buildSync({ entryPoints, write: false }).outputFiles[0].contents);
 for (const [file, bytes] of randomWhisper(MODEL)) app.mount(`/model/${file}`, bytes);
 
 /** Calls `run` in a fresh page, since a panic ends a module's life. It gets `Probe` first. */
-async function withProbe(run, argument) {
+async function withProbe(run, argument, standIns = []) {
   const page = await app.newPage();
   try {
+    await page.evaluate(asScript(standIns));
     const probe = await page.evaluateHandle(async () => {
+      (await import("/webgpu.js")).askForSubgroups();
       const module = await import("/probe/probe.js");
       await module.default();
       return module.Probe;
@@ -73,10 +82,13 @@ function assertClose(t, actual, expected, tolerance) {
 }
 
 for (const name of await withProbe((Probe) => Probe.checks())) {
-  test(`${name} on WebGPU`, async (t) => {
-    const check = async (Probe, [name, cases]) => (await Probe.webgpu()).check(name, cases);
-    t.diagnostic(`off by ${(await withProbe(check, [name, CASES])).toExponential(1)} at most`);
-  });
+  for (const [adapter, standIns] of Object.entries(ADAPTERS)) {
+    test(`${name} on WebGPU with ${adapter}`, async (t) => {
+      const check = async (Probe, [name, cases]) => (await Probe.webgpu()).check(name, cases);
+      const error = await withProbe(check, [name, CASES], standIns);
+      t.diagnostic(`off by ${error.toExponential(1)} at most`);
+    });
+  }
 }
 
 test("f32 logits agree with PyTorch's", async (t) => {

@@ -3,6 +3,7 @@
 use burn::backend::tensor::{FloatTensor, IntTensor};
 use burn::backend::{Backend, ExtensionType, backend_extension};
 
+use crate::choice::Rule;
 use crate::kv::{Attending, PageLayout};
 use crate::matrix::MatrixLayout;
 use crate::ops::{Activation, Norm, Rotary};
@@ -38,6 +39,7 @@ pub(crate) trait Fused: Backend {
         words: IntTensor<Self>,
         layout: MatrixLayout,
         outputs: &[u32],
+        #[extension_type] trail: Maybe<Self>,
         #[extension_type] added: Maybe<Self>,
     ) -> FloatTensor<Self>;
 
@@ -49,16 +51,22 @@ pub(crate) trait Fused: Backend {
         epsilon: f32,
     ) -> FloatTensor<Self>;
 
-    fn rotate(
-        qkv: FloatTensor<Self>,
-        rotary: Rotary,
-        angles: FloatTensor<Self>,
-        #[extension_type] gains: Maybe<Self>,
-    ) -> FloatTensor<Self>;
-
     fn gather(x: FloatTensor<Self>, rows: &[Option<u32>], group: usize) -> FloatTensor<Self>;
 
-    fn copy_row(x: FloatTensor<Self>, from: u32, to: u32) -> FloatTensor<Self>;
+    /// `capacity` pages, of which the first `kept` are those of `pages`.
+    fn resize_pages(
+        pages: FloatTensor<Self>,
+        layout: PageLayout,
+        kept: usize,
+        capacity: usize,
+    ) -> FloatTensor<Self>;
+
+    fn copy_page(
+        pages: FloatTensor<Self>,
+        layout: PageLayout,
+        from: u32,
+        to: u32,
+    ) -> FloatTensor<Self>;
 
     fn store_kv(
         pages: FloatTensor<Self>,
@@ -66,6 +74,17 @@ pub(crate) trait Fused: Backend {
         x: FloatTensor<Self>,
         slots: &[u32],
     ) -> FloatTensor<Self>;
+
+    /// The pages, and the queries.
+    fn rotate_and_store(
+        pages: FloatTensor<Self>,
+        layout: PageLayout,
+        qkv: FloatTensor<Self>,
+        slots: &[u32],
+        rotary: Rotary,
+        angles: FloatTensor<Self>,
+        #[extension_type] gains: Maybe<Self>,
+    ) -> (FloatTensor<Self>, FloatTensor<Self>);
 
     fn attention(
         x: FloatTensor<Self>,
@@ -81,4 +100,12 @@ pub(crate) trait Fused: Backend {
         head: usize,
         sequence: Attending,
     ) -> FloatTensor<Self>;
+
+    /// The picks, and the trail.
+    fn choose(
+        logits: FloatTensor<Self>,
+        rules: &[Rule],
+        #[extension_type] earlier: Maybe<Self>,
+        unread: usize,
+    ) -> (FloatTensor<Self>, FloatTensor<Self>);
 }

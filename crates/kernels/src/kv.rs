@@ -1,20 +1,22 @@
 //! Keys and values, stored in pages that sequences can share.
 //!
 //! A page holds [`PAGE`] positions. For each head it has the keys as `[width][PAGE]` and then the
-//! values as `[PAGE][width]`, so both products of attention read along their outputs. That is
-//! in f32; the CPU's `attention::integer` describes an 8-bit page.
+//! values as `[PAGE][width]`, so both products of attention read along their outputs. That is the
+//! CPU's page in f32. Its `attention::integer` describes an 8-bit page, and `pages.wgsl` the GPU's.
 
+use burn::backend::{Dispatch, DispatchTensor};
 use burn::tensor::{Device, Tensor};
 
+use crate::backend::Fused;
 use crate::cpu::page_words;
-use crate::{Precision, ops};
+use crate::{Precision, upload};
 
 /// Positions in a page.
 pub const PAGE: usize = 32;
 /// The widest head that the attention kernels take.
 pub const MAX_HEAD_WIDTH: usize = 256;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct HeadShape {
     /// Heads of keys, and of values.
     pub heads: usize,
@@ -69,50 +71,78 @@ impl Attending<'_> {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct PageLayout {
     pub shape: HeadShape,
     pub precision: Precision,
 }
 
 impl PageLayout {
-    fn new(shape: HeadShape, asked: Precision) -> Self {
-        let is_packed = matches!(asked, Precision::Q8 | Precision::Q4);
-        Self { shape, precision: if is_packed { Precision::Q8 } else { Precision::F32 } }
+    fn new(shape: HeadShape, asked: Precision, on_cpu: bool) -> Self {
+        let precision = match (asked, on_cpu) {
+            (Precision::F32, _) | (Precision::F16, true) => Precision::F32,
+            (_, true) => Precision::Q8,
+            (_, false) => Precision::F16,
+        };
+        Self { shape, precision }
+    }
+
+    /// What one head takes in a page on the GPU.
+    pub fn gpu_head_bytes(&self) -> usize {
+        2 * PAGE * self.shape.width.next_multiple_of(4) * self.precision.bits() / 8
     }
 }
 
 /// The pages of one attention layer.
 #[derive(Debug)]
 pub struct KvStore {
-    /// One row a page.
-    pub(crate) pages: Tensor<2>,
+    /// One row a page. It is taken while it is changed, or the CPU would change a copy.
+    pages: Option<Tensor<2>>,
     pub(crate) layout: PageLayout,
 }
 
 impl KvStore {
-    /// Pages are 8-bit on the CPU at a `precision` of 8 bits or fewer, and otherwise f32.
+    /// Below a `precision` of 32 bits, the GPU's pages are f16. Below 16, the CPU's are 8-bit.
     pub fn new(shape: HeadShape, precision: Precision, pages: usize, device: &Device) -> Self {
-        let precision = if *device == Device::flex() { precision } else { Precision::F32 };
-        let layout = PageLayout::new(shape, precision);
-        let page = vec![0.0; page_words(layout)];
-        let page = Tensor::<1>::from_floats(&*page, device);
-        Self { pages: ops::gather(&page.unsqueeze(), &vec![None; pages], 1), layout }
+        let layout = PageLayout::new(shape, precision, *device == Device::flex());
+        let mut store = Self { pages: Some(upload(vec![0.0], 1, device)), layout };
+        store.resize(0, pages);
+        store
     }
 
-    /// The memory that one position takes on the CPU.
-    pub fn position_bytes(shape: HeadShape, precision: Precision) -> usize {
-        page_words(PageLayout::new(shape, precision)) * size_of::<f32>() / PAGE
+    /// The memory that one position takes.
+    pub fn position_bytes(shape: HeadShape, precision: Precision, on_cpu: bool) -> usize {
+        let layout = PageLayout::new(shape, precision, on_cpu);
+        match on_cpu {
+            true => page_words(layout) * size_of::<f32>() / PAGE,
+            false => shape.heads * layout.gpu_head_bytes() / PAGE,
+        }
     }
 
     pub fn capacity(&self) -> usize {
-        self.pages.dims()[0]
+        self.pages.as_ref().map_or(0, |pages| pages.dims()[0])
     }
 
     /// Makes room for `pages` in all, keeping what is stored.
     pub fn grow(&mut self, pages: usize) {
-        let held = self.capacity();
-        let rows: Vec<_> = (0..pages).map(|page| (page < held).then_some(page as u32)).collect();
-        self.pages = ops::gather(&self.pages, &rows, 1);
+        self.resize(self.capacity(), pages);
+    }
+
+    fn resize(&mut self, kept: usize, capacity: usize) {
+        self.change(|pages, layout| (Dispatch::resize_pages(pages, layout, kept, capacity), ()));
+    }
+
+    pub(crate) fn pages(&self) -> DispatchTensor {
+        self.pages.clone().expect("no change is under way").into_dispatch()
+    }
+
+    pub(crate) fn change<T>(
+        &mut self,
+        change: impl FnOnce(DispatchTensor, PageLayout) -> (DispatchTensor, T),
+    ) -> T {
+        let pages = self.pages.take().expect("no change is under way");
+        let (pages, result) = change(pages.into_dispatch(), self.layout);
+        self.pages = Some(Tensor::from_dispatch(pages));
+        result
     }
 }

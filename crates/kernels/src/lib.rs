@@ -5,17 +5,27 @@
 //! and on however many threads.
 
 mod backend;
+mod choice;
 mod cpu;
+mod device;
 #[cfg(feature = "webgpu")]
 mod gpu;
 mod kv;
 mod matrix;
 pub mod ops;
+#[cfg(any(feature = "webgpu", test))]
+mod pace;
 pub mod reference;
+pub mod select;
 
+pub use choice::{
+    Choices, Penalty, Pick, Picked, Restriction, Rule, Sampler, Timestamps, TokenSet, Unread,
+};
 #[cfg(not(target_arch = "wasm32"))]
 pub use cpu::set_threads;
-pub use cpu::sum_exp;
+pub use device::{
+    DeviceError, download, failure, held_bytes, lead, open, self_check, upload, upload_weights,
+};
 pub use kv::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE};
 pub use matrix::{Matrix, MatrixBuilder, Precision};
 pub use ops::{Activation, Norm, Rotary};

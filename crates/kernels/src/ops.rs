@@ -4,7 +4,8 @@ use burn::backend::Dispatch;
 use burn::tensor::Tensor;
 
 use crate::backend::{Fused, Maybe};
-use crate::kv::{Attending, HeadShape, KvStore};
+use crate::choice::{Choices, Rule, Unread};
+use crate::kv::{Attending, KvStore};
 use crate::matrix::Matrix;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +36,6 @@ pub enum Norm {
 /// How queries and keys are given their positions.
 #[derive(Clone, Copy, Debug)]
 pub struct Rotary {
-    pub shape: HeadShape,
     /// Dimensions turn with their neighbour, and not with their twin in the other half.
     pub interleaved: bool,
     /// Of the norm that each head may get first.
@@ -65,11 +65,18 @@ pub fn linear(
     ))
 }
 
-/// The given rows of `table`, plus `added`.
-pub fn embed(table: &Matrix, rows: &[u32], added: Option<&Tensor<2>>) -> Tensor<2> {
-    assert!(added.is_none_or(|added| added.dims() == [rows.len(), table.layout.inputs]));
-    let words = table.words.clone().into_dispatch();
-    Tensor::from_dispatch(Dispatch::embed(words, table.layout, rows, maybe(added)))
+/// The rows of `table` for `tokens`, plus `added`. With `unread`, each row's newest token takes the
+/// place of the one given.
+pub fn embed(
+    table: &Matrix,
+    tokens: &[u32],
+    unread: Option<&Unread>,
+    added: Option<&Tensor<2>>,
+) -> Tensor<2> {
+    assert!(added.is_none_or(|added| added.dims() == [tokens.len(), table.layout.inputs]));
+    let (words, trail) = (table.words.clone().into_dispatch(), unread.map(|unread| &unread.trail));
+    assert!(trail.is_none_or(|trail| trail.dims()[0] == tokens.len()));
+    Tensor::from_dispatch(Dispatch::embed(words, table.layout, tokens, maybe(trail), maybe(added)))
 }
 
 pub fn norm(
@@ -83,52 +90,56 @@ pub fn norm(
     Tensor::from_dispatch(Dispatch::norm(x, kind, weight, maybe(bias), epsilon))
 }
 
-/// Turns each head of the queries and keys in `qkv`, and leaves its values.
-///
-/// A row of `angles` has the cosine of each pair of dimensions that turns, then their sines. With
-/// `gains`, one row for the queries and one for the keys, each head first gets an RMS norm.
-pub fn rotate(
-    qkv: &Tensor<2>,
-    rotary: Rotary,
-    angles: &Tensor<2>,
-    gains: Option<&Tensor<2>>,
-) -> Tensor<2> {
-    let ([rows, turned], shape) = (angles.dims(), rotary.shape);
-    assert_eq!(qkv.dims(), [rows, shape.query_columns() + 2 * shape.columns()]);
-    assert!(turned <= shape.width && turned.is_multiple_of(2));
-    let (qkv, angles) = (qkv.clone().into_dispatch(), angles.clone().into_dispatch());
-    Tensor::from_dispatch(Dispatch::rotate(qkv, rotary, angles, maybe(gains)))
-}
-
 /// Picks `rows` of `x`, with zeros for `None`, and lays each `group` of them side by side.
 /// A group of neighbouring rows is the input of a convolution.
 pub fn gather(x: &Tensor<2>, rows: &[Option<u32>], group: usize) -> Tensor<2> {
     assert!(rows.len().is_multiple_of(group));
+    if group == 1 && rows.iter().copied().eq((0..x.dims()[0] as u32).map(Some)) {
+        return x.clone();
+    }
     Tensor::from_dispatch(Dispatch::gather(x.clone().into_dispatch(), rows, group))
 }
 
 /// Copies one page of `store` over another.
 pub fn copy_page(store: &mut KvStore, from: u32, to: u32) {
-    store.pages.inplace(|pages| {
-        Tensor::from_dispatch(Dispatch::copy_row(pages.into_dispatch(), from, to))
-    });
+    store.change(|pages, layout| (Dispatch::copy_page(pages, layout, from, to), ()));
 }
 
 /// Stores each row of `x`, whose last columns are its keys and then its values, in its slot:
 /// `page * PAGE + position in the page`.
 pub fn store_kv(store: &mut KvStore, x: &Tensor<2>, slots: &[u32]) {
     assert_eq!(x.dims()[0], slots.len());
-    let (layout, x) = (store.layout, x.clone().into_dispatch());
-    store.pages.inplace(|pages| {
-        Tensor::from_dispatch(Dispatch::store_kv(pages.into_dispatch(), layout, x, slots))
-    });
+    let x = x.clone().into_dispatch();
+    store.change(|pages, layout| (Dispatch::store_kv(pages, layout, x, slots), ()));
+}
+
+/// As [`store_kv`], but first turns each head of the queries and keys in `qkv`. The first columns
+/// of the result are the queries.
+///
+/// A row of `angles` has the cosine of each pair of dimensions that turns, then their sines. With
+/// `gains`, one row for the queries and one for the keys, each head first gets an RMS norm.
+pub fn rotate_and_store(
+    store: &mut KvStore,
+    qkv: &Tensor<2>,
+    slots: &[u32],
+    rotary: Rotary,
+    angles: &Tensor<2>,
+    gains: Option<&Tensor<2>>,
+) -> Tensor<2> {
+    let ([rows, turned], shape) = (angles.dims(), store.layout.shape);
+    assert_eq!(qkv.dims(), [rows, shape.query_columns() + 2 * shape.columns()]);
+    assert!(rows == slots.len() && turned <= shape.width && turned.is_multiple_of(2));
+    let (qkv, angles) = (qkv.clone().into_dispatch(), angles.clone().into_dispatch());
+    Tensor::from_dispatch(store.change(|pages, layout| {
+        Dispatch::rotate_and_store(pages, layout, qkv, slots, rotary, angles, maybe(gains))
+    }))
 }
 
 /// Scaled dot-product attention. The first columns of `x` are the queries, and its rows are those
 /// of `sequences`, one after another.
 pub fn attention(x: &Tensor<2>, store: &KvStore, sequences: &[Attending]) -> Tensor<2> {
     assert_eq!(x.dims()[0], sequences.iter().map(|sequence| sequence.rows).sum::<usize>());
-    let (x, pages) = (x.clone().into_dispatch(), store.pages.clone().into_dispatch());
+    let (x, pages) = (x.clone().into_dispatch(), store.pages());
     Tensor::from_dispatch(Dispatch::attention(x, pages, store.layout, sequences))
 }
 
@@ -140,6 +151,16 @@ pub fn attention_scores(
     sequence: Attending,
 ) -> Tensor<2> {
     assert_eq!(x.dims()[0], sequence.rows);
-    let (x, pages) = (x.clone().into_dispatch(), store.pages.clone().into_dispatch());
+    let (x, pages) = (x.clone().into_dispatch(), store.pages());
     Tensor::from_dispatch(Dispatch::attention_scores(x, pages, store.layout, head, sequence))
+}
+
+/// Picks tokens from each row of `logits` by its rule. `unread` tokens follow those that the rules
+/// know of.
+pub fn choose(logits: Tensor<2>, rules: &[Rule], unread: Option<&Unread>) -> Choices {
+    assert_eq!(logits.dims()[0], rules.len());
+    let (earlier, count) = (unread.map(|unread| &unread.trail), unread.map_or(0, |it| it.count));
+    assert!(count < crate::choice::TRAIL);
+    let (picks, trail) = Dispatch::choose(logits.into_dispatch(), rules, maybe(earlier), count);
+    Choices { picks: Tensor::from_dispatch(picks), trail: Tensor::from_dispatch(trail) }
 }

@@ -57,7 +57,8 @@ pub fn norm(
 
 pub fn rotate(
     qkv: Tensor<2>,
-    Rotary { shape, interleaved, epsilon }: Rotary,
+    shape: HeadShape,
+    Rotary { interleaved, epsilon }: Rotary,
     angles: Tensor<2>,
     gains: Option<Tensor<2>>,
 ) -> Tensor<2> {

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use burn::tensor::Device;
 use sotto_formats::Checkpoint;
-use sotto_kernels::Precision;
+use sotto_kernels::{Precision, download, select};
 use sotto_llm::{Chat, HubFiles, Package, Wishes};
-use sotto_nn::{Feed, Uninterrupted, select};
+use sotto_nn::{Feed, Uninterrupted};
 
 /// The text is read in pieces of this many tokens, each with an empty cache.
 const PIECE: usize = 512;
@@ -37,7 +37,8 @@ fn load(folder: &Path, precision: Precision) -> Fallible<Chat> {
 fn predictions(chat: &Chat, piece: &[u32]) -> Fallible<Vec<Vec<f32>>> {
     let (tokens, wanted) = (piece[..piece.len() - 1].to_vec(), piece.len() - 1);
     let feed = Feed { cache: &mut chat.model.sequence(), kept: 0, tokens, wanted };
-    let logits = pollster::block_on(chat.model.logits(&mut [feed], &Uninterrupted))?;
+    let logits = pollster::block_on(chat.model.logits(&mut [feed], None, &Uninterrupted))?;
+    let logits = pollster::block_on(download(logits))?;
     let normalised = |row: &[f32]| {
         let denominator = select::log_sum_exp(row);
         row.iter().map(|logit| logit - denominator).collect()

@@ -14,6 +14,10 @@ const DEFAULT_CONTEXT: (usize, u64) = (8192, 1000 * MB);
 const LEAST_CONTEXT: usize = 512;
 /// By default, earlier conversations may take one more context's room, up to this.
 const DEFAULT_SPARE: u64 = 256 * MB;
+/// A GPU has this much of the cache from the start, so that a reply seldom waits for a buffer.
+const FIRST_ON_GPU: u64 = 128 * MB;
+/// A prompt's tokens in one pass, on the CPU and on a GPU. An abort loses a pass's work.
+const CHUNKS: (usize, usize) = (128, 256);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Family {
@@ -81,6 +85,10 @@ pub struct Plan {
     pub context: usize,
     /// For all conversations together, and at least `context`.
     pub cached_positions: usize,
+    /// Those of them that there is room for at load.
+    pub first_positions: usize,
+    /// A prompt's tokens in one pass.
+    pub chunk: usize,
 }
 
 impl Config {
@@ -133,10 +141,10 @@ impl Config {
         wishes: Wishes,
     ) -> Result<Plan, LoadError> {
         // The other families' keys have biases or gains, whose outliers would coarsen whole blocks.
-        let is_packed = on_cpu && self.family == Family::Llama;
-        let cache = if is_packed { precision } else { Precision::F32 };
+        let cache = if self.family == Family::Llama { precision } else { precision.unquantised() };
         let (weights, longest) = (self.weight_bytes(precision), self.max_positions);
-        let position = self.layers as u64 * KvStore::position_bytes(self.heads(), cache) as u64;
+        let position =
+            self.layers as u64 * KvStore::position_bytes(self.heads(), cache, on_cpu) as u64;
         let positions = |bytes: u64| (bytes.min(ROOM) / position) as usize / PAGE * PAGE;
         // The caches grow by an eighth at a time.
         let fitting = positions(ROOM.saturating_sub(weights) / 9 * 8);
@@ -155,7 +163,10 @@ impl Config {
         let whole = context.next_multiple_of(PAGE);
         let wanted = wishes.cache_bytes.map(|bytes| positions(bytes as u64));
         let wanted = wanted.unwrap_or(whole + whole.min(positions(DEFAULT_SPARE)));
-        Ok(Plan { precision, cache, context, cached_positions: wanted.clamp(whole, fitting) })
+        let cached_positions = wanted.clamp(whole, fitting);
+        let (first, chunk) = if on_cpu { (0, CHUNKS.0) } else { (FIRST_ON_GPU, CHUNKS.1) };
+        let first_positions = positions(first).clamp(PAGE, cached_positions);
+        Ok(Plan { precision, cache, context, cached_positions, first_positions, chunk })
     }
 
     fn weight_bytes(&self, precision: Precision) -> u64 {

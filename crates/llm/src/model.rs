@@ -2,14 +2,16 @@
 
 use std::cell::{Cell, RefCell};
 
-use burn::tensor::Device;
+use burn::tensor::{Device, Tensor};
 use sotto_formats::Checkpoint;
-use sotto_nn::{Feed, Halt, Host, PagePool, Pass, Sequence, Weights, download_logits};
+use sotto_kernels::{PAGE, Unread};
+use sotto_nn::{Feed, Halt, Host, PagePool, Pass, Sequence, Weights};
 
 use crate::network::Network;
 use crate::{Config, LoadError, Plan};
 
 pub struct Model {
+    pub(crate) device: Device,
     network: Network,
     cache: RefCell<PagePool>,
     /// Forward passes, and the sequences in them.
@@ -22,13 +24,19 @@ impl Model {
         config: &Config,
         weights: Checkpoint,
         device: &Device,
-        Plan { precision, cache, .. }: Plan,
+        Plan { precision, cache, first_positions, .. }: Plan,
         progress: &dyn Fn(u64, u64),
     ) -> Result<Self, LoadError> {
         let network =
             Weights::load(weights, device, precision, progress, |all| Network::load(all, config))?;
-        let cache = PagePool::new(config.layers, config.heads(), cache, 1, device);
-        Ok(Self { network, cache: RefCell::new(cache), passes: Cell::default() })
+        let cache =
+            PagePool::new(config.layers, config.heads(), cache, first_positions / PAGE, device);
+        Ok(Self {
+            device: device.clone(),
+            network,
+            cache: RefCell::new(cache),
+            passes: Cell::default(),
+        })
     }
 
     /// An empty cache.
@@ -46,18 +54,19 @@ impl Model {
         self.passes.take()
     }
 
-    /// The wanted logits of each feed, row after row. If this halts, what the feeds added to their
-    /// caches is incomplete.
+    /// The wanted logits of each feed, row after row. With none wanted, it gives a row to wait for
+    /// the pass by. If this halts, what the feeds added to their caches is incomplete.
     pub async fn logits(
         &self,
         feeds: &mut [Feed<'_, Sequence>],
+        unread: Option<&Unread>,
         host: &impl Host,
-    ) -> Result<Vec<f32>, Halt> {
+    ) -> Result<Tensor<2>, Halt> {
         self.passes.update(|(passes, total)| (passes + 1, total + feeds.len() as u64));
         let wanted = Feed::wanted_rows(feeds);
         let (pass, tokens, positions) = Pass::over(feeds, &mut self.cache.borrow_mut());
-        let (mut x, angles) = self.network.embed(&tokens, &positions);
-        // A GPU is waited for with one row, or a whole prompt would be queued before an abort was seen.
+        let angles = self.network.angles(&positions, &self.device);
+        let mut x = self.network.embed(&tokens, unread);
         let last_rows = if wanted.is_empty() { &[Some(0)] } else { &wanted[..] };
         for (index, layer) in self.network.layers.iter().enumerate() {
             host.turn().await?;
@@ -65,9 +74,6 @@ impl Model {
             let rows = (is_last && last_rows.len() < tokens.len()).then_some(last_rows);
             x = layer.forward(&x, &angles, &pass, &mut self.cache.borrow_mut().layers[index], rows);
         }
-        if wanted.is_empty() {
-            return download_logits(x).await.map(|_| Vec::new());
-        }
-        download_logits(self.network.logits(&x)).await
+        Ok(if wanted.is_empty() { x } else { self.network.logits(&x) })
     }
 }

@@ -1,9 +1,9 @@
 //! The network, under transformers' names. Every tensor is `[rows, columns]`.
 
-use burn::tensor::Tensor;
+use burn::tensor::{Device, Tensor};
 use sotto_formats::FormatError;
-use sotto_kernels::{Activation, KvStore, Norm, Rotary, ops};
-use sotto_nn::{Embedding, Linear, Normalisation, Pass, Weights, upload};
+use sotto_kernels::{Activation, KvStore, Norm, Rotary, Unread, ops, upload, upload_weights};
+use sotto_nn::{Embedding, Linear, Normalisation, Pass, Weights};
 use sotto_text::Token;
 
 use crate::config::{Config, Family};
@@ -42,16 +42,18 @@ impl Network {
         })
     }
 
-    /// The first layer's input, and for each row the cosines and sines of its position.
-    pub fn embed(&self, tokens: &[Token], positions: &[u32]) -> (Tensor<2>, Tensor<2>) {
-        let x = self.embed_tokens.forward(tokens, None);
+    /// For each row, the cosines and sines of its position.
+    pub fn angles(&self, positions: &[u32], device: &Device) -> Tensor<2> {
         let mut table = Vec::new();
         for &position in positions {
             let angles = self.frequencies.iter().map(|frequency| position as f32 * frequency);
             table.extend(angles.clone().map(f32::cos).chain(angles.map(f32::sin)));
         }
-        let angles = upload(table, 2 * self.frequencies.len(), &x.device());
-        (x, angles)
+        upload(table, 2 * self.frequencies.len(), device)
+    }
+
+    pub fn embed(&self, tokens: &[Token], unread: Option<&Unread>) -> Tensor<2> {
+        self.embed_tokens.forward(tokens, unread, None)
     }
 
     pub fn logits(&self, x: &Tensor<2>) -> Tensor<2> {
@@ -100,9 +102,10 @@ impl Layer {
     ) -> Tensor<2> {
         let Attention { qkv_proj, qk_norm, rotary, o_proj } = &self.self_attn;
         let normed = self.input_layernorm.forward(x);
-        let qkv = ops::rotate(&qkv_proj.forward(&normed), *rotary, angles, qk_norm.as_ref());
+        let (qkv, gains) = (qkv_proj.forward(&normed), qk_norm.as_ref());
+        let queries = ops::rotate_and_store(cache, &qkv, &pass.slots, *rotary, angles, gains);
         let pick = |x: &Tensor<2>| wanted.map_or_else(|| x.clone(), |rows| ops::gather(x, rows, 1));
-        let x = o_proj.add_to(&pick(x), &pick(&pass.attend(&qkv, cache)));
+        let x = o_proj.add_to(&pick(x), &pick(&ops::attention(&queries, cache, &pass.sequences)));
         let second_norm = self.post_attention_layernorm.as_ref();
         let normed = second_norm.map_or_else(|| pick(&normed), |norm| norm.forward(&x));
         self.down_proj.add_to(&x, &self.up_proj.forward(&normed))
@@ -128,14 +131,15 @@ impl Attention {
         let parts = Vec::from_iter(parts.into_iter().map(|(name, size)| (weights.at(name), size)));
         let qk_norm = || {
             let gain = |name| weights.at(name).values("weight", &[shape.width]);
-            Ok(upload([gain("q_norm")?, gain("k_norm")?].concat(), shape.width, weights.device()))
+            let both = [gain("q_norm")?, gain("k_norm")?].concat();
+            Ok(upload_weights(both, [2, shape.width], weights.device()))
         };
         let qk_norm: Option<Loaded<_>> = (config.family == Family::Qwen3).then(qk_norm);
         let output = if config.family == Family::Phi { "dense" } else { "o_proj" };
         Ok(Self {
             qkv_proj: Linear::merged(&parts, width)?,
             qk_norm: qk_norm.transpose()?,
-            rotary: Rotary { shape, interleaved: config.rope.interleaved, epsilon: config.epsilon },
+            rotary: Rotary { interleaved: config.rope.interleaved, epsilon: config.epsilon },
             o_proj: Linear::load(weights.at(output), queries, width)?,
         })
     }

@@ -1,8 +1,15 @@
 //! The decode loop: greedy search, sampling and beam search, with an optional draft.
+//!
+//! The device chooses the tokens, and can feed each one to the next step itself. So steps are queued
+//! ahead of the one that is being read, and those that turn out to be past the end are dropped.
 
+use std::collections::VecDeque;
+
+use burn::tensor::Tensor;
+use sotto_kernels::{Pick, Picked, Restriction, Rule, Sampler, Unread, ops};
 use sotto_text::Token;
 
-use crate::{Halt, select};
+use crate::Halt;
 
 /// One sequence's share of a forward pass.
 pub struct Feed<'a, Cache> {
@@ -29,17 +36,24 @@ impl<Cache> Feed<'_, Cache> {
 pub trait Decoder {
     type Cache: Clone;
 
-    /// The wanted logits of each feed, row after row.
+    /// The wanted logits of each feed, row after row. With `unread`, each feed has one token, which
+    /// stands in for its newest unread one.
     fn forward(
         &self,
         feeds: &mut [Feed<Self::Cache>],
-    ) -> impl Future<Output = Result<Vec<f32>, Halt>>;
+        unread: Option<&Unread>,
+    ) -> impl Future<Output = Result<Tensor<2>, Halt>>;
+
+    /// How many steps to keep queued.
+    fn lead(&self) -> usize;
 }
 
 /// What a search may choose. `chosen` is always the tokens after the prefix.
 pub trait Rules {
-    /// Sets the logits of forbidden tokens to minus infinity.
-    fn restrict(&self, chosen: &[Token], logits: &mut [f32]);
+    fn restriction<'a>(&'a self, chosen: &'a [Token]) -> Restriction<'a>;
+
+    /// Up to this length, the restriction after one token or more also serves for those after it.
+    fn horizon(&self) -> usize;
 
     /// Whether nothing follows `chosen`. This must become true at some length.
     ///
@@ -56,9 +70,21 @@ pub enum Strategy<'a> {
         width: usize,
     },
     Sample {
-        temperature: f32,
+        sampler: Sampler,
         random: fastrand::Rng,
     },
+}
+
+impl Strategy<'_> {
+    fn pick(&mut self) -> Pick<'static> {
+        match self {
+            Self::Greedy { .. } => Pick::Best(1),
+            Self::Beam { width } => Pick::Best(*width + 1),
+            Self::Sample { sampler, random } => {
+                Pick::Sample { sampler: *sampler, draw: random.f32() }
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -77,7 +103,7 @@ impl Decoded {
         self.log_probabilities.iter().sum()
     }
 
-    fn then(&self, token: Token, log_probability: f32) -> Self {
+    fn then(&self, Picked { token, log_probability }: Picked) -> Self {
         let mut longer = self.clone();
         longer.tokens.push(token);
         longer.log_probabilities.push(log_probability);
@@ -101,30 +127,22 @@ pub async fn decode<D: Decoder>(
     let mut beams = vec![(Decoded::default(), cache)];
     let (tokens, wanted) = ([&prefix[cached..], draft].concat(), 1 + draft.len());
     let first = Feed { cache: &mut beams[0].1, kept: cached, tokens, wanted };
-    let mut logits = decoder.forward(&mut [first]).await?;
-    let vocabulary = logits.len() / wanted;
-    let mut finished = Vec::new();
-    // The row of `logits` that continues the first beam.
+    let logits = decoder.forward(&mut [first], None).await?;
+    let guessed = (0..wanted).map(|length| rules.restriction(&draft[..length]));
+    let guessed = guessed.map(|restriction| Rule { restriction, pick: strategy.pick() });
+    let mut choices = ops::choose(logits, &Vec::from_iter(guessed), None);
+    let mut picks = choices.read().await?;
+    let (mut finished, mut queue) = (Vec::new(), VecDeque::new());
+    // The row of `picks` that continues the first beam.
     let mut row = 0;
 
     loop {
         let mut candidates = Vec::new();
-        let rows = logits.chunks_exact_mut(vocabulary).skip(row);
-        for (parent, ((beam, _), logits)) in beams.iter().zip(rows).enumerate() {
-            rules.restrict(&beam.tokens, logits);
-            let tokens = match &mut strategy {
-                Strategy::Greedy { .. } => select::best(logits, 1),
-                Strategy::Beam { .. } => select::best(logits, width + 1),
-                Strategy::Sample { temperature, random } => {
-                    Vec::from_iter(select::sample(logits, *temperature, random))
-                }
-            };
-            if tokens.is_empty() {
+        for (parent, ((beam, _), picks)) in beams.iter().zip(&picks[row..]).enumerate() {
+            if picks.is_empty() {
                 finished.push(beam.clone());
             }
-            let denominator = select::log_sum_exp(logits);
-            let longer = |token| (beam.then(token, logits[token as usize] - denominator), parent);
-            candidates.extend(tokens.into_iter().map(longer));
+            candidates.extend(picks.iter().map(|&picked| (beam.then(picked), parent)));
         }
 
         candidates.sort_by(|(a, _), (b, _)| b.total().total_cmp(&a.total()));
@@ -150,11 +168,22 @@ pub async fn decode<D: Decoder>(
             row = length;
             continue;
         }
-        let kept = prefix.len() + length - 1;
-        let feeds = beams.iter_mut().map(|(beam, cache)| {
-            let tokens = beam.tokens[length - 1..].to_vec();
-            Feed { cache, kept, tokens, wanted: 1 }
-        });
-        (logits, row) = (decoder.forward(&mut feeds.collect::<Vec<_>>()).await?, 0);
+        // Beams change places at each step, so theirs cannot be queued.
+        let is_single = !matches!(strategy, Strategy::Beam { .. });
+        let foreseen = if is_single { rules.horizon().saturating_sub(length) } else { 0 };
+        while queue.len() < decoder.lead().min(foreseen).max(1) {
+            let unread = (!queue.is_empty()).then(|| choices.unread(queue.len()));
+            let kept = prefix.len() + length + queue.len() - 1;
+            let feeds = beams.iter_mut().map(|(beam, cache)| {
+                let tokens = beam.tokens[length - 1..].to_vec();
+                Feed { cache, kept, tokens, wanted: 1 }
+            });
+            let logits = decoder.forward(&mut Vec::from_iter(feeds), unread.as_ref()).await?;
+            let restrictions = beams.iter().map(|(beam, _)| rules.restriction(&beam.tokens));
+            let own = restrictions.map(|restriction| Rule { restriction, pick: strategy.pick() });
+            choices = ops::choose(logits, &Vec::from_iter(own), unread.as_ref());
+            queue.push_back(choices.read());
+        }
+        (picks, row) = (queue.pop_front().expect("one is queued").await?, 0);
     }
 }

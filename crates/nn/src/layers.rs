@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 use sotto_formats::FormatError;
-use sotto_kernels::{Activation, Matrix, Norm, ops};
+use sotto_kernels::{Activation, Matrix, Norm, Unread, ops, upload_weights};
 
 use crate::Weights;
 
@@ -49,7 +49,8 @@ impl Linear {
             bias = gates.iter().zip(values).flat_map(|(&gate, &value)| [gate, value]).collect();
         }
         let has_bias = parts.iter().any(|(part, _)| part.has("bias"));
-        let bias = has_bias.then(|| Tensor::from_floats(&*bias, parts[0].0.device()));
+        let shape = [bias.len()];
+        let bias = has_bias.then(|| upload_weights(bias, shape, parts[0].0.device()));
         Ok(Self { weight, bias, activation })
     }
 
@@ -128,9 +129,14 @@ impl Embedding {
         Weights::matrix(&[(weights.sensitive(), tokens)], &[width], false).map(Self)
     }
 
-    /// The vectors of `tokens`, plus `added`.
-    pub fn forward(&self, tokens: &[u32], added: Option<&Tensor<2>>) -> Tensor<2> {
-        ops::embed(&self.0, tokens, added)
+    /// The vectors of `tokens`, or of the newest `unread` ones in their place, plus `added`.
+    pub fn forward(
+        &self,
+        tokens: &[u32],
+        unread: Option<&Unread>,
+        added: Option<&Tensor<2>>,
+    ) -> Tensor<2> {
+        ops::embed(&self.0, tokens, unread, added)
     }
 
     /// The layer that projects back onto the vocabulary with the same weights.

@@ -3,7 +3,6 @@
 mod cache;
 mod decode;
 mod layers;
-pub mod select;
 mod weights;
 
 pub use cache::{PagePool, Pass, Sequence};
@@ -11,15 +10,15 @@ pub use decode::{Decoded, Decoder, Feed, Rules, Strategy, decode};
 pub use layers::{Conv1d, Embedding, Linear, Normalisation};
 pub use weights::Weights;
 
-use burn::tensor::{Device, Tensor, TensorData};
+use sotto_kernels::DeviceError;
 
 /// Why a computation stopped short.
 #[derive(Debug, thiserror::Error)]
 pub enum Halt {
     #[error("the work was cancelled")]
     Cancelled,
-    #[error("the device failed: {0}")]
-    Device(String),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
 }
 
 /// The thread's owner, who gets a turn between the steps of a long computation.
@@ -35,25 +34,4 @@ impl Host for Uninterrupted {
     async fn turn(&self) -> Result<(), Halt> {
         Ok(())
     }
-}
-
-/// A `[rows, columns]` tensor of `values`.
-pub fn upload(values: Vec<f32>, columns: usize, device: &Device) -> Tensor<2> {
-    let shape = [values.len() / columns, columns];
-    Tensor::from_data(TensorData::new(values, shape), device)
-}
-
-/// A tensor's values, once the device has computed them.
-pub async fn download(tensor: Tensor<2>) -> Result<Vec<f32>, Halt> {
-    let data = tensor.into_data_async().await.map_err(|error| Halt::Device(error.to_string()))?;
-    Ok(data.as_slice().expect("activations are f32").to_vec())
-}
-
-/// As [`download`], but fails if the computation has gone wrong.
-pub async fn download_logits(logits: Tensor<2>) -> Result<Vec<f32>, Halt> {
-    let logits = download(logits).await?;
-    if !logits[0].is_finite() {
-        return Err(Halt::Device("the model's output is not a number".into()));
-    }
-    Ok(logits)
 }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use burn::tensor::{Device, Tensor};
 use sotto_formats::{BLOCK, Block, Checkpoint, FormatError};
-use sotto_kernels::{Matrix, MatrixBuilder, Precision};
+use sotto_kernels::{Matrix, MatrixBuilder, Precision, upload_weights};
 
 /// A checkpoint being loaded, seen from one prefix of its names.
 #[derive(Clone)]
@@ -74,12 +74,12 @@ impl Weights<'_> {
     }
 
     pub fn vector(&self, name: &str, length: usize) -> Result<Tensor<1>, FormatError> {
-        Ok(Tensor::from_floats(&*self.values(name, &[length])?, self.device))
+        Ok(upload_weights(self.values(name, &[length])?, [length], self.device))
     }
 
     /// A `[rows, columns]` tensor that is never quantised.
     pub fn table(&self, name: &str, rows: usize, columns: usize) -> Result<Tensor<2>, FormatError> {
-        Ok(crate::upload(self.values(name, &[rows, columns])?, columns, self.device))
+        Ok(upload_weights(self.values(name, &[rows, columns])?, [rows, columns], self.device))
     }
 
     /// Stacks the `weight` of each of `parts`, which has that many outputs, into one matrix. With

@@ -1,5 +1,9 @@
 use std::cell::Cell;
 
+use burn::tensor::{Device, Tensor};
+use sotto_kernels::{
+    Matrix, MatrixBuilder, Penalty, Precision, Restriction, Sampler, Unread, download, ops, upload,
+};
 use sotto_nn::{Decoded, Decoder, Feed, Halt, Rules, Strategy, decode};
 
 const END: u32 = 0;
@@ -7,31 +11,55 @@ const END: u32 = 0;
 /// A model whose logits are a function of everything that its cache holds.
 struct Fake<F> {
     logits: F,
+    lead: usize,
     passes: Cell<usize>,
+}
+
+/// A table whose rows are their own numbers.
+fn numbers() -> Matrix {
+    let mut builder = MatrixBuilder::new(20, 1, Precision::F32);
+    builder.push_rows(&Vec::from_iter((0..20u8).map(f32::from)));
+    builder.finish(&Device::flex())
 }
 
 impl<F: Fn(&[u32]) -> Vec<f32>> Decoder for Fake<F> {
     type Cache = Vec<u32>;
 
-    async fn forward(&self, feeds: &mut [Feed<'_, Vec<u32>>]) -> Result<Vec<f32>, Halt> {
+    async fn forward(
+        &self,
+        feeds: &mut [Feed<'_, Vec<u32>>],
+        unread: Option<&Unread>,
+    ) -> Result<Tensor<2>, Halt> {
         self.passes.update(|passes| passes + 1);
         let mut logits = Vec::new();
         for feed in feeds {
             assert!(feed.kept <= feed.cache.len());
             feed.cache.truncate(feed.kept);
-            feed.cache.extend(&feed.tokens);
+            let fed = download(ops::embed(&numbers(), &feed.tokens, unread, None)).await?;
+            feed.cache.extend(fed.into_iter().map(|token| token as u32));
             for hidden in (0..feed.wanted).rev() {
-                logits.extend((self.logits)(&feed.cache[..feed.cache.len() - hidden]));
+                logits.push((self.logits)(&feed.cache[..feed.cache.len() - hidden]));
             }
         }
-        Ok(logits)
+        Ok(upload(logits.concat(), logits[0].len(), &Device::flex()))
+    }
+
+    fn lead(&self) -> usize {
+        self.lead
     }
 }
 
 struct UpTo(usize);
 
 impl Rules for UpTo {
-    fn restrict(&self, _: &[u32], _: &mut [f32]) {}
+    fn restriction(&self, chosen: &[u32]) -> Restriction<'_> {
+        let penalty = Penalty { factor: 1.2, seen: chosen.iter().copied().collect() };
+        Restriction { penalty: Some(penalty), ..Restriction::default() }
+    }
+
+    fn horizon(&self) -> usize {
+        self.0
+    }
 
     fn is_over(&self, chosen: &[u32]) -> bool {
         chosen.last() == Some(&END) || chosen.len() >= self.0
@@ -39,7 +67,15 @@ impl Rules for UpTo {
 }
 
 fn run(logits: impl Fn(&[u32]) -> Vec<f32>, strategy: Strategy) -> (Decoded, usize) {
-    let fake = Fake { logits, passes: Cell::new(0) };
+    run_ahead(1, logits, strategy)
+}
+
+fn run_ahead(
+    lead: usize,
+    logits: impl Fn(&[u32]) -> Vec<f32>,
+    strategy: Strategy,
+) -> (Decoded, usize) {
+    let fake = Fake { logits, lead, passes: Cell::new(0) };
     let decoded = pollster::block_on(decode(&fake, (vec![7], 1), &[7, 8], &UpTo(12), strategy));
     (decoded.unwrap(), fake.passes.get())
 }
@@ -69,6 +105,28 @@ fn no_draft_changes_the_result_and_a_right_one_saves_its_passes() {
 }
 
 #[test]
+fn steps_that_are_queued_ahead_change_nothing_and_stop_at_the_horizon() {
+    let strategies: [fn() -> Strategy<'static>; 4] = [
+        || Strategy::Greedy { draft: &[] },
+        || Strategy::Greedy { draft: &[3, 4] },
+        || Strategy::Beam { width: 3 },
+        || Strategy::Sample { sampler: Sampler::at(0.8), random: fastrand::Rng::with_seed(1) },
+    ];
+    let mut wasted = 0;
+    for (seed, strategy) in (0..100).zip(strategies.into_iter().cycle()) {
+        let (plain, passes) = run(chaotic(seed), strategy());
+        for lead in [2, 5, 32] {
+            let (ahead, more) = run_ahead(lead, chaotic(seed), strategy());
+            assert_eq!(ahead.tokens, plain.tokens);
+            assert_eq!(ahead.log_probabilities, plain.log_probabilities);
+            assert!(more < passes + lead && more <= 12, "{more} passes for {passes}");
+            wasted += more - passes;
+        }
+    }
+    assert!(wasted > 0, "nothing was queued ahead");
+}
+
+#[test]
 fn a_beam_of_one_is_greedy() {
     for seed in 0..50 {
         let (greedy, _) = run(chaotic(seed), Strategy::Greedy { draft: &[] });
@@ -80,7 +138,7 @@ fn a_beam_of_one_is_greedy() {
 fn a_beam_finds_the_likelier_path_behind_a_less_likely_start() {
     let logits = |tokens: &[u32]| {
         let probabilities: [f32; 3] = match tokens[2..] {
-            [] => [0.0, 0.6, 0.4],
+            [] => [1e-12, 0.6, 0.4],
             [1] => [0.4, 0.3, 0.3],
             _ => [1.0, 0.0, 0.0],
         };
@@ -92,6 +150,21 @@ fn a_beam_finds_the_likelier_path_behind_a_less_likely_start() {
 
 #[test]
 fn a_search_with_no_token_left_ends() {
-    let (decoded, _) = run(|_| vec![f32::NEG_INFINITY; 3], Strategy::Beam { width: 3 });
-    assert!(decoded.tokens.is_empty());
+    struct Nothing;
+    impl Rules for Nothing {
+        fn restriction(&self, _: &[u32]) -> Restriction<'_> {
+            Restriction { allowed: Some(Default::default()), ..Restriction::default() }
+        }
+
+        fn horizon(&self) -> usize {
+            0
+        }
+
+        fn is_over(&self, _: &[u32]) -> bool {
+            false
+        }
+    }
+    let fake = Fake { logits: chaotic(0), lead: 1, passes: Cell::new(0) };
+    let search = decode(&fake, (vec![], 0), &[7], &Nothing, Strategy::Beam { width: 3 });
+    assert!(pollster::block_on(search).unwrap().tokens.is_empty());
 }

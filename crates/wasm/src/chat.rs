@@ -5,7 +5,6 @@ use sotto_llm::{Chat, Finish, Progress};
 use sotto_nn::Halt;
 use wasm_bindgen::prelude::*;
 
-use crate::device;
 use crate::errors::Coded;
 use crate::host::{Host, Turns};
 use crate::loading::reporter;
@@ -81,12 +80,13 @@ impl ChatModel {
         host: Host,
     ) -> Result<ChatModel, Coded> {
         let (report, ChatPackage { package, plan }) = (reporter(&on_progress), files);
-        let (values, device) = (package.weights.values(), device::open().await?);
+        let (values, device) = (package.weights.values(), sotto_kernels::open().await?);
         let progress = |read, total| report("prepare", read, total);
-        let chat = Chat::load(package, plan, &device, &progress)?;
+        let mut chat = Chat::load(package, plan, &device, &progress)?;
         // A checkpoint may hold tensors that are never read.
         progress(values, values);
         report("warmup", 0, 1);
+        sotto_kernels::self_check(&device).await?;
         chat.warm_up(&Turns { host, is_wanted: || true }).await?;
         report("warmup", 1, 1);
         Ok(Self { chat, device })
@@ -165,6 +165,12 @@ impl ChatModel {
 
     #[wasm_bindgen(js_name = bufferBytes)]
     pub fn buffer_bytes(&self) -> f64 {
-        device::buffer_bytes(&self.device) as f64
+        sotto_kernels::held_bytes(&self.device) as f64
+    }
+
+    /// Whether its device can do no more, so that it must be loaded again.
+    #[wasm_bindgen(js_name = hasFailed)]
+    pub fn has_failed(&self) -> bool {
+        sotto_kernels::failure(&self.device).is_some()
     }
 }

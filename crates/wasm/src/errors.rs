@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use sotto_audio::AudioError;
+use sotto_kernels::DeviceError;
 use sotto_llm::PromptError;
 use sotto_nn::Halt;
 use sotto_whisper::{LoadError, OptionError};
@@ -85,12 +86,32 @@ impl From<AudioError> for Coded {
     }
 }
 
+impl From<DeviceError> for Coded {
+    fn from(error: DeviceError) -> Self {
+        let (code, advice) = match error {
+            DeviceError::Unavailable(_) => ("webgpu-unavailable", "Use `device: \"cpu\"`"),
+            DeviceError::Lost => ("device-failed", "Try again"),
+            DeviceError::OutOfMemory => {
+                ("out-of-memory", "Try again, or load a smaller model or a smaller `dtype`")
+            }
+            DeviceError::Refused(_) | DeviceError::WrongAnswer(_) => {
+                ("device-failed", "Load the model with `device: \"cpu\"`")
+            }
+            DeviceError::NotANumber => (
+                "device-failed",
+                "Check its files, or load it with `device: \"cpu\"` if it was on WebGPU",
+            ),
+        };
+        Self::new(code, format!("The model cannot run: {error}. {advice}."))
+    }
+}
+
 impl From<Halt> for Coded {
     fn from(halt: Halt) -> Self {
-        let refusal = crate::device::REFUSAL.get().map(|reason| reason.trim_end_matches('.'));
-        let halt = refusal.map_or(halt, |reason| Halt::Device(reason.into()));
-        let advice = "Load the model again, with `device: \"cpu\"` if it was on WebGPU";
-        Self::new("device-failed", format!("The model stopped: {halt}. {advice}."))
+        match halt {
+            Halt::Device(error) => error.into(),
+            Halt::Cancelled => Self::new("internal", halt),
+        }
     }
 }
 

@@ -3,7 +3,6 @@
 
 mod blob;
 mod chat;
-mod device;
 mod errors;
 mod host;
 mod job;

@@ -8,7 +8,6 @@ use sotto_whisper::{Files, Live, LoadError, Recogniser, Recording, StreamOptions
 use wasm_bindgen::prelude::*;
 use web_sys::File;
 
-use crate::device;
 use crate::errors::Coded;
 use crate::host::{Host, Turns};
 use crate::job::Job;
@@ -43,7 +42,7 @@ impl SpeechModel {
         let weights = safetensors(shards).map_err(LoadError::from)?;
         let values = weights.values();
         let files = Files { config, generation_config, tokenizer, weights };
-        let device = device::open().await?;
+        let device = sotto_kernels::open().await?;
         let progress = |read, total| report("prepare", read, total);
         let precision = Precision::named(&dtype).unwrap_or(Precision::Q8);
         let mut whisper = Whisper::load(files, &device, precision, &progress)?;
@@ -52,6 +51,7 @@ impl SpeechModel {
 
         let host = Turns { host, is_wanted: || true };
         report("warmup", 0, 2);
+        sotto_kernels::self_check(&device).await?;
         whisper.store_padding(&host).await?;
         report("warmup", 1, 2);
         let whisper = Rc::new(whisper);
@@ -90,6 +90,12 @@ impl SpeechModel {
 
     #[wasm_bindgen(js_name = bufferBytes)]
     pub fn buffer_bytes(&self) -> f64 {
-        device::buffer_bytes(&self.device) as f64
+        sotto_kernels::held_bytes(&self.device) as f64
+    }
+
+    /// Whether its device can do no more, so that it must be loaded again.
+    #[wasm_bindgen(js_name = hasFailed)]
+    pub fn has_failed(&self) -> bool {
+        sotto_kernels::failure(&self.device).is_some()
     }
 }

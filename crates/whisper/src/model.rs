@@ -9,8 +9,8 @@ use std::cell::{Cell, RefCell};
 use burn::tensor::{Device, Tensor};
 use sotto_audio::{HOP, LogMel, levelled};
 use sotto_formats::Checkpoint;
-use sotto_kernels::{Attending, HeadShape, PAGE, Precision, ops};
-use sotto_nn::{Feed, Halt, Host, PagePool, Pass, Sequence, Weights, download_logits, upload};
+use sotto_kernels::{Attending, HeadShape, KvStore, PAGE, Precision, Unread, ops, upload};
+use sotto_nn::{Feed, Halt, Host, PagePool, Pass, Sequence, Weights};
 
 use crate::LoadError;
 use crate::config::{Config, Generation};
@@ -26,7 +26,7 @@ const FORESIGHT: usize = 50;
 /// The kernels are fastest on a multiple of this many rows.
 const ROW_STEP: usize = 4;
 /// A model whose padding would take more than this encodes whole windows.
-const MAX_PADDING_BYTES: usize = 256 << 20;
+const MAX_PADDING_BYTES: u64 = 300_000_000;
 
 /// What the stored padding follows: a short phrase as 16-bit samples, from `make-sample.mjs`.
 /// Padding that follows silence or noise costs accuracy.
@@ -48,13 +48,14 @@ pub struct Whisper {
     pub(crate) config: Config,
     pub(crate) vocabulary: Vocabulary,
     alignment_heads: Vec<(usize, usize)>,
-    device: Device,
+    pub(crate) device: Device,
     mel: LogMel,
     encoder: Encoder,
     decoder: Decoder,
     encoder_cache: RefCell<PagePool>,
     audio_cache: RefCell<PagePool>,
     text_cache: RefCell<PagePool>,
+    padding_fits: bool,
     padding: Option<Encoded>,
     /// Forward passes, and the sequences in them.
     passes: Cell<(u64, u64)>,
@@ -101,22 +102,26 @@ impl Whisper {
             })?;
 
         let pool = |layers, heads, precision, positions: usize| {
-            let shape = HeadShape { heads, group: 1, width: config.d_model / heads };
+            let shape = head_shape(&config, heads);
             RefCell::new(PagePool::new(layers, shape, precision, positions.div_ceil(PAGE), device))
         };
         // With stored padding, the caches hold that and one window. Without it, no encoder layer
         // needs its keys once it is done, so they all use one store.
+        let padding_fits = padding_bytes(&config, precision, device) <= MAX_PADDING_BYTES;
         let (encoder_stores, windows) =
-            if padding_fits(&config) { (config.encoder_layers, 2) } else { (1, 1) };
+            if padding_fits { (config.encoder_layers, 2) } else { (1, 1) };
         let audio = windows * config.max_source_positions.next_multiple_of(PAGE);
+        // The start token's page is kept beside the text that goes on from it.
+        let text = PAGE + config.max_target_positions;
         let (layers, heads) = (config.decoder_layers, config.decoder_attention_heads);
         Ok(Self {
             encoder_cache: pool(encoder_stores, config.encoder_attention_heads, precision, audio),
             audio_cache: pool(layers, heads, precision, audio),
-            text_cache: pool(layers, heads, Precision::F32, config.max_target_positions),
+            text_cache: pool(layers, heads, precision.unquantised(), text),
             alignment_heads: config.alignment_heads(&generation),
             mel: LogMel::new(config.num_mel_bins),
             device: device.clone(),
+            padding_fits,
             padding: None,
             passes: Cell::default(),
             config,
@@ -128,7 +133,7 @@ impl Whisper {
 
     /// Computes the padding, unless it is too large. Until then, whole windows are encoded.
     pub async fn store_padding(&mut self, host: &impl Host) -> Result<(), Halt> {
-        if padding_fits(&self.config) {
+        if self.padding_fits {
             let speech = stored_speech();
             let speech = &speech[..speech.len().min(self.window())];
             self.padding = Some(self.encode(speech, host).await?);
@@ -216,13 +221,14 @@ impl Whisper {
     }
 
     /// The wanted logits of each feed, row after row.
-    pub async fn logits(
+    pub fn logits(
         &self,
         encoded: &Encoded,
-        feeds: &mut [Feed<'_, Sequence>],
-    ) -> Result<Vec<f32>, Halt> {
-        let (x, _) = self.run_decoder(encoded, feeds);
-        download_logits(self.decoder.logits(&ops::gather(&x, &Feed::wanted_rows(feeds), 1))).await
+        feeds: &mut [Feed<Sequence>],
+        unread: Option<&Unread>,
+    ) -> Tensor<2> {
+        let (x, _) = self.run_decoder(encoded, feeds, unread);
+        self.decoder.logits(&ops::gather(&x, &Feed::wanted_rows(feeds), 1))
     }
 
     /// For each alignment head, the `[tokens, sounding positions]` scores of its attention.
@@ -233,7 +239,7 @@ impl Whisper {
     ) -> impl Iterator<Item = Tensor<2>> {
         let (rows, cache) = (tokens.len(), &mut self.text());
         let (_, queries) =
-            self.run_decoder(encoded, &mut [Feed { cache, kept: 0, tokens, wanted: 0 }]);
+            self.run_decoder(encoded, &mut [Feed { cache, kept: 0, tokens, wanted: 0 }], None);
         let all = encoded.audio.seen_by(rows);
         let keys = encoded.sounding;
         let sounding = Attending { keys, pages: &all.pages[..keys.div_ceil(PAGE)], ..all };
@@ -248,6 +254,7 @@ impl Whisper {
         &self,
         encoded: &Encoded,
         feeds: &mut [Feed<Sequence>],
+        unread: Option<&Unread>,
     ) -> (Tensor<2>, Vec<Tensor<2>>) {
         self.count_pass(feeds.len());
         let (mut text, audio) = (self.text_cache.borrow_mut(), self.audio_cache.borrow());
@@ -255,7 +262,7 @@ impl Whisper {
         let positions: Vec<_> = positions.into_iter().map(Some).collect();
         let heard = [encoded.audio.seen_by(tokens.len())];
 
-        let (mut x, mut queries) = (self.decoder.embed(&tokens, &positions), Vec::new());
+        let (mut x, mut queries) = (self.decoder.embed(&tokens, unread, &positions), Vec::new());
         let stores = text.layers.iter_mut().zip(&audio.layers);
         for (layer, (text, audio)) in self.decoder.layers.iter().zip(stores) {
             let (output, asked) = layer.forward(&x, (&pass, text), (&heard, audio));
@@ -270,8 +277,16 @@ impl Whisper {
     }
 }
 
-fn padding_fits(config: &Config) -> bool {
-    let layers = (config.encoder_layers + config.decoder_layers) as u64;
-    let floats = 2 * layers * (config.max_source_positions * config.d_model) as u64;
-    floats <= (MAX_PADDING_BYTES / size_of::<f32>()) as u64
+fn head_shape(config: &Config, heads: usize) -> HeadShape {
+    HeadShape { heads, group: 1, width: config.d_model / heads }
+}
+
+fn padding_bytes(config: &Config, precision: Precision, device: &Device) -> u64 {
+    let position = |layers: usize, heads| {
+        let shape = head_shape(config, heads);
+        (layers * KvStore::position_bytes(shape, precision, *device == Device::flex())) as u64
+    };
+    let encoder = position(config.encoder_layers, config.encoder_attention_heads);
+    let decoder = position(config.decoder_layers, config.decoder_attention_heads);
+    (encoder + decoder) * config.max_source_positions as u64
 }

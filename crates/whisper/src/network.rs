@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 use sotto_formats::FormatError;
-use sotto_kernels::{Activation, Attending, KvStore, Norm, ops};
+use sotto_kernels::{Activation, Attending, KvStore, Norm, Unread, ops};
 use sotto_nn::{Conv1d, Embedding, Linear, Normalisation, Pass, Weights};
 use sotto_text::Token;
 
@@ -96,8 +96,14 @@ impl Decoder {
         })
     }
 
-    pub fn embed(&self, tokens: &[Token], positions: &[Option<u32>]) -> Tensor<2> {
-        self.embed_tokens.forward(tokens, Some(&ops::gather(&self.embed_positions, positions, 1)))
+    pub fn embed(
+        &self,
+        tokens: &[Token],
+        unread: Option<&Unread>,
+        positions: &[Option<u32>],
+    ) -> Tensor<2> {
+        let positions = ops::gather(&self.embed_positions, positions, 1);
+        self.embed_tokens.forward(tokens, unread, Some(&positions))
     }
 
     pub fn logits(&self, x: &Tensor<2>) -> Tensor<2> {

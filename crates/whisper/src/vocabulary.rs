@@ -1,5 +1,8 @@
 //! The tokenizer, and the tokens that mean something other than text.
 
+use std::collections::BTreeSet;
+
+use sotto_kernels::TokenSet;
 use sotto_text::{Token, Tokenizer};
 
 use crate::config::{Config, Generation};
@@ -21,8 +24,8 @@ pub struct Vocabulary {
     pub no_timestamps: Token,
     /// Empty for an English-only model.
     pub languages: Vec<(Language, Token)>,
-    pub suppressed: Vec<Token>,
-    pub suppressed_first: Vec<Token>,
+    /// What may be chosen: without and with timestamps, and for each of those later and first.
+    allowed: [[TokenSet; 2]; 2],
     /// The latest that the first timestamp may be, in steps.
     pub latest_start: Token,
 }
@@ -32,10 +35,6 @@ impl Vocabulary {
         let (tokenizer, size) = (Tokenizer::from_json(json.as_bytes())?, config.vocab_size);
         let find = |spelling: &str| tokenizer.control(spelling).filter(|&id| (id as usize) < size);
         let control = |spelling| find(spelling).ok_or(LoadError::ControlToken(spelling));
-        let known = |ids: &Option<Vec<i64>>| {
-            let ids = ids.iter().flatten().filter(|id| (0..size as i64).contains(id));
-            ids.map(|&id| id as Token).collect()
-        };
         let multilingual = generation.is_multilingual.unwrap_or(size >= SMALLEST_MULTILINGUAL);
         let languages = Language::all()
             .filter(|_| multilingual)
@@ -44,6 +43,17 @@ impl Vocabulary {
         if no_timestamps < end {
             return Err(LoadError::ControlToken("<|notimestamps|> after <|endoftext|>"));
         }
+        let allowed = [false, true].map(|timestamps| {
+            [None, generation.begin_suppress_tokens.as_ref()].map(|first| {
+                let suppressed = generation.suppress_tokens.iter().chain(first).flatten();
+                let suppressed: BTreeSet<i64> = suppressed.copied().collect();
+                let times = (no_timestamps + 1..size as Token).filter(|_| timestamps);
+                (0..=end)
+                    .chain(times)
+                    .filter(|&token| !suppressed.contains(&token.into()))
+                    .collect()
+            })
+        });
         Ok(Self {
             size,
             end,
@@ -54,8 +64,7 @@ impl Vocabulary {
             no_speech: control("<|nocaptions|>").or_else(|_| control("<|nospeech|>"))?,
             no_timestamps,
             languages: languages.collect(),
-            suppressed: known(&generation.suppress_tokens),
-            suppressed_first: known(&generation.begin_suppress_tokens),
+            allowed,
             latest_start: generation.max_initial_timestamp_index.unwrap_or(50),
             tokenizer,
         })
@@ -63,6 +72,10 @@ impl Vocabulary {
 
     pub fn language(&self, language: Language) -> Option<Token> {
         self.languages.iter().find(|(known, _)| *known == language).map(|&(_, token)| token)
+    }
+
+    pub fn allowed(&self, timestamps: bool, is_first: bool) -> &TokenSet {
+        &self.allowed[usize::from(timestamps)][usize::from(is_first)]
     }
 
     pub fn first_timestamp(&self) -> Token {

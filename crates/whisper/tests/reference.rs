@@ -8,8 +8,8 @@ use std::rc::Rc;
 
 use pollster::block_on;
 use sotto_audio::LogMel;
-use sotto_kernels::Precision;
-use sotto_nn::{Feed, Uninterrupted, download};
+use sotto_kernels::{Precision, download};
+use sotto_nn::{Feed, Uninterrupted};
 use sotto_text::{Token, Tokenizer};
 use sotto_whisper::{Ending, Language, Recogniser, SpeechOptions, Whisper, Window};
 
@@ -39,7 +39,7 @@ fn check_network(name: &str, model: &Whisper, expected: &Network, tolerance: &To
         for (pass, tokens) in expected.tokens.chunks(count).enumerate() {
             let (kept, wanted) = (pass * count, tokens.len());
             let feed = Feed { cache, kept, tokens: tokens.to_vec(), wanted };
-            logits.extend(block_on(model.logits(&encoded, &mut [feed])).unwrap());
+            logits.extend(block_on(download(model.logits(&encoded, &mut [feed], None))).unwrap());
         }
         logits
     };

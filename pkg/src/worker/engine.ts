@@ -3,15 +3,17 @@
 import type { Host } from "../../wasm/cpu/cpu.js";
 import { SottoError } from "../errors.js";
 import type { LoadProgress, ModelInfo, Stats } from "../model.js";
-import type { DeviceModule, LoadRequest } from "../protocol.js";
+import type { DeviceModule, LoadRequest, Moved } from "../protocol.js";
 import { toFailure } from "./failures.js";
-import { type Bindings, instantiate, wasmBytes, webgpuObstacle } from "./modules.js";
+import { type Bindings, instantiate, wasmBytes } from "./modules.js";
 import { Scheduler } from "./scheduler.js";
 import { cpuModule } from "./simd.js";
 import { Tally } from "./tally.js";
 import { startThreads } from "./threads.js";
+import { askForSubgroups, webgpuObstacle } from "./webgpu.js";
 
 const PROGRESS_INTERVAL_MS = 50;
+const DEVICE_FAILURES = ["webgpu-unavailable", "device-failed", "out-of-memory"];
 
 /** A load is cancelled by ending its worker. */
 export const UNINTERRUPTED: Host = { turn: () => undefined, cancelled: false };
@@ -22,14 +24,8 @@ interface Loaded {
   dtype(): string;
   takePassCounts(): Float64Array;
   bufferBytes(): number;
-}
-
-export interface Engine<Model> {
-  model: Model;
-  info: ModelInfo;
-  scheduler: Scheduler;
-  tally: Tally;
-  stats(): Stats;
+  hasFailed(): boolean;
+  free(): void;
 }
 
 /** One try at a device. */
@@ -37,59 +33,119 @@ interface Attempt {
   instantiate(): Promise<Bindings[DeviceModule]>;
   report: Report;
   notes: string[];
+  /** No other can follow one that succeeds, so the model's files can go. */
+  isLast: boolean;
 }
 
-/** `build` is called again for the CPU if WebGPU fails. */
-export async function load<Model extends Loaded>(
-  request: LoadRequest,
-  onProgress: (progress: LoadProgress) => void,
-  build: (attempt: Attempt) => Promise<Model>,
-): Promise<Engine<Model>> {
-  const { assets, device } = request;
-  const report = throttled(onProgress);
-  const [cpu, notes] = [cpuModule(), [] as string[]];
-  const obstacle = device === "cpu" ? undefined : await webgpuObstacle(device === "webgpu");
-  if (obstacle && device === "webgpu") {
+interface Recipe<Model> {
+  /** It is called again if WebGPU fails, at load or later. */
+  build(attempt: Attempt): Promise<Model>;
+  /** Whether the CPU takes less time over a call than a few slow reads from a GPU do. */
+  isBrief(): Promise<boolean>;
+}
+
+export class Engine<Model extends Loaded> {
+  readonly scheduler = new Scheduler();
+  readonly tally = new Tally();
+  readonly #request: LoadRequest;
+  readonly #recipe: Recipe<Model>;
+  readonly #started = new Map<DeviceModule, Bindings[DeviceModule]>();
+  #current!: { model: Model; info: ModelInfo };
+  #threads = 1;
+  #recovery: Promise<void> | undefined;
+  #callsSinceRecovery = Number.POSITIVE_INFINITY;
+
+  constructor(request: LoadRequest, recipe: Recipe<Model>) {
+    this.#request = request;
+    this.#recipe = recipe;
+  }
+
+  /** It is replaced by `recover`. */
+  get model(): Model {
+    return this.#current.model;
+  }
+
+  get info(): ModelInfo {
+    return this.#current.info;
+  }
+
+  stats(): Stats {
+    const memoryBytes = wasmBytes() + this.model.bufferBytes();
+    return { ...this.tally.summarise(this.model.takePassCounts()), memoryBytes };
+  }
+
+  async load(onProgress: (progress: LoadProgress) => void): Promise<void> {
+    const [{ device }, report] = [this.#request, throttled(onProgress)];
+    if (device === "cpu") return this.#loadOn(cpuModule(), report, []);
+    const obstacle = await webgpuObstacle(device === "webgpu", this.#recipe.isBrief);
+    if (!obstacle) {
+      askForSubgroups();
+      return this.#loadOnGpu(report);
+    }
+    if (device === "auto") return this.#fallBack(`${obstacle}.`, report);
     const message = `WebGPU cannot be used: ${obstacle}. \`device: "auto"\` falls back to the CPU.`;
     throw new SottoError("webgpu-unavailable", message);
   }
-  if (obstacle) notes.push(`The CPU is used because ${obstacle}.`);
 
-  async function loadOn(name: DeviceModule): Promise<Engine<Model>> {
-    let threads = 1;
-    const start = async (): Promise<Bindings[DeviceModule]> => {
-      const instance = await instantiate(assets, name);
-      if (name !== "webgpu") threads = await startThreads(instance, request, notes);
-      return instance.bindings;
-    };
-    const model = await build({ instantiate: start, report, notes });
-    if (name === "cpu") notes.push("This browser has no relaxed SIMD, which is faster.");
-    const tally = new Tally();
-    return {
-      model,
-      info: {
-        device: name === "webgpu" ? "webgpu" : "cpu",
-        dtype: model.dtype(),
-        threads,
-        simd: name === "cpu-relaxed" ? "relaxed" : "simd128",
-        notes,
-      },
-      scheduler: new Scheduler(),
-      tally,
-      stats: () => ({
-        ...tally.summarise(model.takePassCounts()),
-        memoryBytes: wasmBytes() + model.bufferBytes(),
-      }),
-    };
+  /** Loads the model again if its device has failed. Every call starts with this. */
+  async recover(): Promise<void> {
+    if (this.model.hasFailed()) {
+      this.#recovery ??= this.#reload().finally(() => {
+        this.#recovery = undefined;
+      });
+    }
+    await this.#recovery;
+    this.#callsSinceRecovery++;
   }
 
-  if (device === "cpu" || obstacle) return loadOn(cpu);
-  return loadOn("webgpu").catch((error: unknown) => {
-    const { code, message } = toFailure(error);
-    if (device === "webgpu" || !["webgpu-unavailable", "device-failed"].includes(code)) throw error;
-    notes.push(`The CPU is used because WebGPU failed. ${message}`);
-    return loadOn(cpu);
-  });
+  async #reload(): Promise<void> {
+    const [failed, report] = [this.model, (): void => {}];
+    const isHopeless = this.#request.device === "auto" && this.#callsSinceRecovery <= 1;
+    if (isHopeless) await this.#fallBack("WebGPU failed twice in a row.", report);
+    else await this.#loadOnGpu(report);
+    this.#callsSinceRecovery = 0;
+    this.tally.summarise(failed.takePassCounts());
+    failed.free();
+    self.postMessage({ type: "moved", info: this.info } satisfies Moved);
+  }
+
+  async #loadOnGpu(report: Report): Promise<void> {
+    try {
+      await this.#loadOn("webgpu", report, []);
+    } catch (error) {
+      const { code, message } = toFailure(error);
+      if (this.#request.device === "webgpu" || !DEVICE_FAILURES.includes(code)) throw error;
+      await this.#fallBack(`WebGPU failed. ${message}`, report);
+    }
+  }
+
+  #fallBack(reason: string, report: Report): Promise<void> {
+    return this.#loadOn(cpuModule(), report, [`The CPU is used because ${reason}`]);
+  }
+
+  async #loadOn(name: DeviceModule, report: Report, notes: string[]): Promise<void> {
+    const device = name === "webgpu" ? "webgpu" : "cpu";
+    const instantiate = () => this.#start(name, notes);
+    const model = await this.#recipe.build({
+      instantiate,
+      report,
+      notes,
+      isLast: device === "cpu",
+    });
+    if (name === "cpu") notes.push("This browser has no relaxed SIMD, which is faster.");
+    const simd = name === "cpu-relaxed" ? "relaxed" : "simd128";
+    const threads = device === "cpu" ? this.#threads : 1;
+    this.#current = { model, info: { device, dtype: model.dtype(), threads, simd, notes } };
+  }
+
+  async #start(name: DeviceModule, notes: string[]): Promise<Bindings[DeviceModule]> {
+    const started = this.#started.get(name);
+    if (started) return started;
+    const instance = await instantiate(this.#request.assets, name);
+    if (name !== "webgpu") this.#threads = await startThreads(instance, this.#request, notes);
+    this.#started.set(name, instance.bindings);
+    return instance.bindings;
+  }
 }
 
 /** Passes on the start and the end of each phase, and a few reports a second between them. */

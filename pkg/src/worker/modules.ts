@@ -25,20 +25,6 @@ export function wasmBytes(): number {
   return [...memories].reduce((sum, memory) => sum + memory.buffer.byteLength, 0);
 }
 
-/** Why WebGPU should not be used, if there is a reason. */
-export async function webgpuObstacle(acceptSoftware: boolean): Promise<string | undefined> {
-  if (!navigator.gpu) return "this browser has no WebGPU in workers, or the page is not secure";
-  const adapter = await navigator.gpu
-    .requestAdapter({ powerPreference: "high-performance" })
-    .catch(() => null);
-  if (!adapter)
-    return "the browser offers no WebGPU adapter. Check that hardware acceleration is on";
-  const { isFallbackAdapter, architecture, description } = adapter.info ?? {};
-  const emulated = /swiftshader|llvmpipe|basic render/i.test(`${architecture} ${description}`);
-  if (acceptSoftware || !(isFallbackAdapter || emulated)) return undefined;
-  return "the only WebGPU adapter is a software one, which is slower than the CPU path";
-}
-
 export async function importAsset<Module>(url: string): Promise<Module> {
   try {
     return await import(/* @vite-ignore */ /* webpackIgnore: true */ url);

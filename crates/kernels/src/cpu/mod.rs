@@ -1,6 +1,7 @@
 //! The fused operations on burn's Flex backend.
 
 mod attention;
+mod choose;
 mod fence;
 mod gemm;
 mod linear;
@@ -23,6 +24,7 @@ pub use self::simd::sum_exp;
 #[cfg(not(target_arch = "wasm32"))]
 pub use self::threads::set_threads;
 use crate::backend::{Fused, Maybe};
+use crate::choice::{NO_TOKEN, Rule, TRAIL};
 use crate::kv::{Attending, PageLayout};
 use crate::matrix::MatrixLayout;
 use crate::ops::{Activation, Norm, Rotary};
@@ -79,12 +81,16 @@ impl Fused for Flex {
         words: FlexTensor,
         layout: MatrixLayout,
         outputs: &[u32],
+        trail: Maybe<Self>,
         added: Maybe<Self>,
     ) -> FlexTensor {
         let (added, words) = (Dense::optional(added), Dense::new(words));
         let (added, words) = (added.as_ref().map(Dense::rows), words.values());
+        let trail = Dense::optional(trail);
+        let trail = trail.as_ref().map(Dense::values::<f32>);
         by_rows(outputs.len(), layout.inputs, |row, out| {
-            layout.unpack(words, outputs[row] as usize, out);
+            let token = trail.map_or(outputs[row], |trail| trail[row * TRAIL] as u32);
+            layout.unpack(words, token as usize, out);
             let terms = added.map(|added| added.row(row)).unwrap_or_default();
             out.iter_mut().zip(terms).for_each(|(out, term)| *out += term);
         })
@@ -106,20 +112,6 @@ impl Fused for Flex {
         })
     }
 
-    fn rotate(
-        qkv: FlexTensor,
-        rotary: Rotary,
-        angles: FlexTensor,
-        gains: Maybe<Self>,
-    ) -> FlexTensor {
-        let (qkv, angles, gains) = (Dense::new(qkv), Dense::new(angles), Dense::optional(gains));
-        let ([rows, columns], gains) = (qkv.dims(), gains.as_ref().map(Dense::values));
-        let (qkv, angles) = (qkv.rows(), angles.rows());
-        by_rows(rows, columns, |row, out| {
-            rotary::rotate(qkv.row(row), rotary, angles.row(row), gains, out);
-        })
-    }
-
     fn gather(x: FlexTensor, rows: &[Option<u32>], group: usize) -> FlexTensor {
         let x = Dense::new(x);
         let x = x.rows();
@@ -132,8 +124,23 @@ impl Fused for Flex {
         })
     }
 
-    fn copy_row(x: FlexTensor, from: u32, to: u32) -> FlexTensor {
-        let x = Dense::new(x);
+    fn resize_pages(
+        pages: FlexTensor,
+        layout: PageLayout,
+        kept: usize,
+        capacity: usize,
+    ) -> FlexTensor {
+        let pages = Dense::new(pages);
+        let pages = pages.rows();
+        by_rows(capacity, page_words(layout), |page, out| {
+            if page < kept {
+                out.copy_from_slice(&pages.row(page)[..out.len()]);
+            }
+        })
+    }
+
+    fn copy_page(pages: FlexTensor, _: PageLayout, from: u32, to: u32) -> FlexTensor {
+        let x = Dense::new(pages);
         let width = x.dims()[1];
         let (from, to) = (from as usize * width, to as usize * width);
         x.change(|values| values.copy_within(from..from + width, to))
@@ -142,6 +149,24 @@ impl Fused for Flex {
     fn store_kv(pages: FlexTensor, layout: PageLayout, x: FlexTensor, slots: &[u32]) -> FlexTensor {
         let x = Dense::new(x);
         Dense::new(pages).change(|store| attention::store_kv(store, layout, x.rows(), slots))
+    }
+
+    fn rotate_and_store(
+        pages: FlexTensor,
+        layout: PageLayout,
+        qkv: FlexTensor,
+        slots: &[u32],
+        rotary: Rotary,
+        angles: FlexTensor,
+        gains: Maybe<Self>,
+    ) -> (FlexTensor, FlexTensor) {
+        let (qkv, angles, gains) = (Dense::new(qkv), Dense::new(angles), Dense::optional(gains));
+        let ([rows, columns], gains) = (qkv.dims(), gains.as_ref().map(Dense::values));
+        let (qkv, angles) = (qkv.rows(), angles.rows());
+        let turned = by_rows(rows, columns, |row, out| {
+            rotary::rotate(qkv.row(row), layout.shape, rotary, angles.row(row), gains, out);
+        });
+        (Self::store_kv(pages, layout, turned.clone(), slots), turned)
     }
 
     fn attention(
@@ -161,5 +186,29 @@ impl Fused for Flex {
         sequence: Attending,
     ) -> FlexTensor {
         attention::scores(Dense::new(x).rows(), Dense::new(pages).values(), layout, head, sequence)
+    }
+
+    fn choose(
+        logits: FlexTensor,
+        rules: &[Rule],
+        earlier: Maybe<Self>,
+        unread: usize,
+    ) -> (FlexTensor, FlexTensor) {
+        let (earlier, mut picked) = (Dense::optional(earlier), Vec::new());
+        let earlier = earlier.as_ref().map(Dense::values::<f32>);
+        let unread = |row: usize| earlier.map_or(&[][..], |all| &all[row * TRAIL..][..unread]);
+        Dense::new(logits).change(|logits| {
+            let rows = logits.chunks_exact_mut(logits.len() / rules.len()).zip(rules).enumerate();
+            picked.extend(rows.map(|(row, (logits, rule))| choose::row(logits, rule, unread(row))));
+        });
+        let picks = by_rows(rules.len(), 2 * Rule::most_picks(rules), |row, out| {
+            out.as_chunks_mut().0.fill([NO_TOKEN, 0.0]);
+            out[..2 * picked[row].len()].copy_from_slice(picked[row].as_flattened());
+        });
+        let trail = by_rows(rules.len(), TRAIL, |row, out| {
+            out[0] = picked[row].first().map_or(0.0, |[token, _]| token.max(0.0));
+            out[1..][..unread(row).len()].copy_from_slice(unread(row));
+        });
+        (picks, trail)
     }
 }

@@ -1,9 +1,17 @@
 use super::norm::{normalise, statistics};
+use crate::kv::HeadShape;
 use crate::ops::{Norm, Rotary};
 
 /// Writes one row, with its queries and keys turned.
-pub fn rotate(row: &[f32], rotary: Rotary, angles: &[f32], gains: Option<&[f32]>, out: &mut [f32]) {
-    let Rotary { shape, interleaved, epsilon } = rotary;
+pub fn rotate(
+    row: &[f32],
+    shape: HeadShape,
+    rotary: Rotary,
+    angles: &[f32],
+    gains: Option<&[f32]>,
+    out: &mut [f32],
+) {
+    let Rotary { interleaved, epsilon } = rotary;
     let (cos, sin) = angles.split_at(angles.len() / 2);
     out.copy_from_slice(row);
     let heads = out.chunks_exact_mut(shape.width).zip(row.chunks_exact(shape.width));

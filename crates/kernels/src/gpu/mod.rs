@@ -1,171 +1,141 @@
-//! The fused operations on burn's wgpu backend. Inputs stay in f32, and so does every sum.
+//! The fused operations on burn's wgpu backend. Activations stay in f32, and so does every sum.
+//!
+//! The device, tensors and buffers are burn's, but launches are recorded here. burn makes a bind
+//! group for each one and submits before each upload, which costs more than a small model's work.
 
-mod launch;
+mod attention;
+mod check;
+mod choose;
+mod fused;
+mod health;
+mod linear;
+mod memory;
+mod reads;
+mod recorder;
+mod shaders;
+mod start;
+
+use std::cell::RefCell;
 
 use burn::backend::TensorMetadata;
 use burn::backend::wgpu::{CubeBackend, CubeTensor};
+use burn::tensor::{DType, Device, Int, Tensor};
 
-use self::launch::{WORKGROUP, output, shader};
-use crate::backend::{Fused, Maybe};
-use crate::kv::{Attending, HeadShape, PageLayout};
+pub use self::check::self_check;
+use self::health::Health;
+use self::memory::Memory;
+use self::reads::Reads;
+use self::recorder::Recorder;
+use self::shaders::Features;
+pub use self::start::open;
+use crate::kv::PageLayout;
 use crate::matrix::MatrixLayout;
-use crate::ops::{Activation, Norm, Rotary};
+use crate::{DeviceError, Precision};
+
+/// Something that the device holds, which has shaders of its own.
+#[derive(Clone, Copy, PartialEq)]
+enum Holding {
+    Weights(Precision),
+    Pages(PageLayout),
+}
+
+pub struct Gpu {
+    device: Device,
+    features: Features,
+    holdings: Vec<Holding>,
+    memory: Memory,
+    recorder: Recorder,
+    pub reads: Reads,
+    pub health: Health,
+}
+
+thread_local! {
+    /// A failed device stays, since calls that were under way may still hold its tensors.
+    static GPUS: RefCell<Vec<Gpu>> = RefCell::default();
+}
+
+fn find<T>(is_it: impl Fn(&Gpu) -> bool, work: impl FnOnce(&mut Gpu) -> T) -> T {
+    GPUS.with_borrow_mut(|all| work(all.iter_mut().rfind(|gpu| is_it(gpu)).expect("it was opened")))
+}
+
+pub fn with<T>(device: &Device, work: impl FnOnce(&mut Gpu) -> T) -> T {
+    find(|gpu| gpu.device == *device, work)
+}
+
+fn owner_of<T>(tensor: &CubeTensor, work: impl FnOnce(&mut Gpu) -> T) -> T {
+    find(|gpu| gpu.memory.is_for(tensor), work)
+}
 
 fn dims(x: &CubeTensor) -> [usize; 2] {
     x.shape().dims()
 }
 
-/// A shader's `Arguments`: sizes, then a list.
-fn arguments(sizes: &[usize], list: impl IntoIterator<Item = u32>) -> Vec<u32> {
-    sizes.iter().map(|&size| size as u32).chain(list).collect()
+fn primitive<const D: usize>(tensor: Tensor<D>) -> CubeTensor {
+    tensor.try_into_primitive::<CubeBackend>().expect("the tensor is on the GPU")
 }
 
-/// The `Matrix` of `matrix.wgsl`.
-fn matrix(layout: MatrixLayout) -> [usize; 4] {
-    [layout.outputs, layout.inputs, layout.panel_words(), layout.precision as usize]
-}
-
-/// The `Heads` of `kv.wgsl`, for the rows of `x`.
-fn heads(shape: HeadShape, x: &CubeTensor) -> [usize; 6] {
-    let [rows, stride] = dims(x);
-    [shape.heads, shape.group, shape.width, shape.padded_width(), rows, stride]
-}
-
-// A shader that lacks an optional operand is bound to another in its place, and never reads it.
-impl Fused for CubeBackend {
-    fn linear(
-        x: CubeTensor,
-        words: CubeTensor,
-        layout: MatrixLayout,
-        bias: Maybe<Self>,
-        activation: Activation,
-        residual: Maybe<Self>,
-    ) -> CubeTensor {
-        let (rows, bias, residual) = (dims(&x)[0], bias.into_option(), residual.into_option());
-        let rest =
-            [rows as u32, bias.is_some().into(), activation as u32, residual.is_some().into()];
-        shader!("matrix.wgsl", "linear.wgsl").launch(
-            (rows.div_ceil(4) * layout.outputs.div_ceil(4)).div_ceil(WORKGROUP),
-            &arguments(&matrix(layout), rest),
-            output(&x, rows, activation.columns(layout.outputs)),
-            &[&words, &x, bias.as_ref().unwrap_or(&x), residual.as_ref().unwrap_or(&x)],
-        )
-    }
-
-    fn embed(
-        words: CubeTensor,
-        layout: MatrixLayout,
-        outputs: &[u32],
-        added: Maybe<Self>,
-    ) -> CubeTensor {
-        let (rows, added) = (outputs.len(), added.into_option());
-        let rest = [rows as u32, added.is_some().into()].into_iter().chain(outputs.iter().copied());
-        shader!("matrix.wgsl", "embed.wgsl").launch(
-            (rows * layout.inputs).div_ceil(WORKGROUP),
-            &arguments(&matrix(layout), rest),
-            output(&words, rows, layout.inputs),
-            &[&words, added.as_ref().unwrap_or(&words)],
-        )
-    }
-
-    fn norm(
-        x: CubeTensor,
-        kind: Norm,
-        weight: CubeTensor,
-        bias: Maybe<Self>,
-        epsilon: f32,
-    ) -> CubeTensor {
-        let ([rows, width], bias) = (dims(&x), bias.into_option());
-        let rest = [(kind == Norm::Layer).into(), bias.is_some().into(), epsilon.to_bits()];
-        shader!("norm.wgsl").launch(
-            rows,
-            &arguments(&[rows, width], rest),
-            output(&x, rows, width),
-            &[&x, &weight, bias.as_ref().unwrap_or(&x)],
-        )
-    }
-
-    fn rotate(
-        qkv: CubeTensor,
-        Rotary { shape, interleaved, epsilon }: Rotary,
-        angles: CubeTensor,
-        gains: Maybe<Self>,
-    ) -> CubeTensor {
-        let ([rows, columns], gains) = (dims(&qkv), gains.into_option());
-        let sizes =
-            [rows, columns, shape.query_heads(), shape.heads, shape.width, dims(&angles)[1]];
-        shader!("rotate.wgsl").launch(
-            (rows * columns).div_ceil(WORKGROUP),
-            &arguments(&sizes, [interleaved.into(), gains.is_some().into(), epsilon.to_bits()]),
-            output(&qkv, rows, columns),
-            &[&qkv, &angles, gains.as_ref().unwrap_or(&qkv)],
-        )
-    }
-
-    fn gather(x: CubeTensor, rows: &[Option<u32>], group: usize) -> CubeTensor {
-        let width = dims(&x)[1];
-        shader!("gather.wgsl").launch(
-            (rows.len() * width).div_ceil(WORKGROUP),
-            &arguments(&[rows.len(), width], rows.iter().map(|row| row.unwrap_or(u32::MAX))),
-            output(&x, rows.len() / group, width * group),
-            &[&x],
-        )
-    }
-
-    fn copy_row(x: CubeTensor, from: u32, to: u32) -> CubeTensor {
-        let width = dims(&x)[1];
-        let groups = width.div_ceil(WORKGROUP);
-        shader!("copy_row.wgsl").launch(groups, &arguments(&[width], [from, to]), x, &[])
-    }
-
-    fn store_kv(
-        pages: CubeTensor,
-        PageLayout { shape, .. }: PageLayout,
-        x: CubeTensor,
-        slots: &[u32],
-    ) -> CubeTensor {
-        shader!("kv.wgsl", "store_kv.wgsl").launch(
-            (slots.len() * shape.columns()).div_ceil(WORKGROUP),
-            &arguments(&heads(shape, &x), slots.iter().copied()),
-            pages,
-            &[&x],
-        )
-    }
-
-    fn attention(
-        x: CubeTensor,
-        pages: CubeTensor,
-        PageLayout { shape, .. }: PageLayout,
-        sequences: &[Attending],
-    ) -> CubeTensor {
-        let rows = dims(&x)[0];
-        let (mut list, mut tables) = (Vec::with_capacity(2 * rows), Vec::new());
-        for sequence in sequences {
-            let table = (2 * rows + tables.len()) as u32;
-            list.extend((0..sequence.rows).flat_map(|row| [sequence.visible(row) as u32, table]));
-            tables.extend(sequence.pages);
+impl Gpu {
+    pub fn held_bytes(&self) -> u64 {
+        match self.health.failure() {
+            Some(_) => 0,
+            None => self.memory.bytes() + self.recorder.bytes() + self.reads.bytes(),
         }
-        shader!("kv.wgsl", "score.wgsl", "attention.wgsl").launch(
-            rows * shape.query_heads(),
-            &arguments(&heads(shape, &x), list.into_iter().chain(tables)),
-            output(&x, rows, shape.query_columns()),
-            &[&x, &pages],
-        )
     }
 
-    fn attention_scores(
-        x: CubeTensor,
-        pages: CubeTensor,
-        PageLayout { shape, .. }: PageLayout,
-        head: usize,
-        sequence: Attending,
-    ) -> CubeTensor {
-        let list = [head as u32, sequence.keys as u32].into_iter();
-        shader!("kv.wgsl", "score.wgsl", "attention_scores.wgsl").launch(
-            (sequence.rows * sequence.keys).div_ceil(WORKGROUP),
-            &arguments(&heads(shape, &x), list.chain(sequence.pages.iter().copied())),
-            output(&x, sequence.rows, sequence.keys),
-            &[&x, &pages],
-        )
+    fn note(&mut self, holding: Holding) {
+        if !self.holdings.contains(&holding) {
+            self.holdings.push(holding);
+        }
     }
+
+    /// Gives back the buffers of weights and pages that are gone.
+    fn sweep(&mut self) {
+        self.recorder.submit();
+        if self.memory.sweep() {
+            self.recorder.forget_buffers();
+        }
+    }
+
+    /// A tensor that is kept for long, of `bytes`. If it must be split, that is between `unit`s.
+    fn keep(&mut self, shape: &[usize], dtype: DType, bytes: &[u8], unit: usize) -> CubeTensor {
+        self.sweep();
+        let tensor = self.memory.lasting(shape, dtype, bytes.len() / unit, unit);
+        for part in self.memory.parts(&tensor) {
+            self.recorder
+                .write(&part.buffer, &bytes[part.units.start * unit..part.units.end * unit]);
+        }
+        self.recorder.flush_writes();
+        tensor
+    }
+}
+
+pub fn upload(values: &[f32], [rows, columns]: [usize; 2], device: &Device) -> Tensor<2> {
+    Tensor::from_primitive::<CubeBackend>(with(device, |gpu| {
+        let tensor = gpu.memory.scratch(rows, columns);
+        gpu.recorder.write(gpu.memory.buffer(&tensor), bytemuck::cast_slice(values));
+        tensor
+    }))
+}
+
+pub fn upload_weights<const D: usize>(
+    values: &[f32],
+    shape: [usize; D],
+    device: &Device,
+) -> Tensor<D> {
+    let bytes = bytemuck::cast_slice(values);
+    let tensor = with(device, |gpu| gpu.keep(&shape, DType::F32, bytes, bytes.len()));
+    Tensor::from_primitive::<CubeBackend>(tensor)
+}
+
+/// A matrix's units are its groups of outputs.
+pub fn upload_matrix(bytes: &[u8], layout: MatrixLayout, device: &Device) -> Tensor<1, Int> {
+    Tensor::from_primitive::<CubeBackend>(with(device, |gpu| {
+        gpu.note(Holding::Weights(layout.precision));
+        gpu.keep(&[bytes.len() / 4], DType::I32, bytes, 4 * layout.group_words())
+    }))
+}
+
+pub fn download(tensor: Tensor<2>) -> impl Future<Output = Result<Vec<f32>, DeviceError>> {
+    let (device, tensor) = (tensor.device(), primitive(tensor));
+    with(&device, |gpu| gpu.read(&tensor))
 }

@@ -28,7 +28,7 @@ pub const HALF_MASK: i32 = 0x8fff_e000_u32 as i32;
 /// Such an f32 is the f16's value over two to this power, as their exponents' biases differ.
 pub const HALF_DEFICIT: i32 = 127 - 15;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Precision {
     F32,
     F16,
@@ -46,6 +46,11 @@ impl Precision {
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|precision| precision.name() == name)
+    }
+
+    /// The same, but with no fewer than 16 bits.
+    pub fn unquantised(self) -> Self {
+        if self == Self::F32 { Self::F32 } else { Self::F16 }
     }
 
     /// In memory, with its share of the headers.

@@ -84,6 +84,12 @@ impl MatrixBuilder {
 
     pub fn finish(self, device: &Device) -> Matrix {
         assert_eq!(self.filled, self.layout.outputs, "every row is pushed");
+        #[cfg(feature = "webgpu")]
+        if *device != Device::flex() {
+            let words =
+                crate::gpu::upload_matrix(bytemuck::cast_slice(&self.words), self.layout, device);
+            return Matrix { words, layout: self.layout };
+        }
         let shape = [self.words.len() * 4];
         let data = TensorData::from_bytes(Bytes::from_elems(self.words), shape, DType::I32);
         Matrix { words: Tensor::from_data(data, (device, DType::I32)), layout: self.layout }

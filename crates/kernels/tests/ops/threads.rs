@@ -29,15 +29,10 @@ fn every_operation(rows: usize, precision: Precision) -> impl FnMut() -> Tensor<
     let reversed = Vec::from_iter(slots.iter().rev().copied().map(Some));
     move || {
         let x =
-            ops::norm(Norm::Layer, &ops::embed(&table, &tokens, None), &gain, Some(&gain), 1e-5);
+            ops::norm(Norm::Layer, &ops::embed(&table, &tokens, None, None), &gain, Some(&gain), 1e-5);
         let x = ops::linear(&x, &weight, None, Activation::SwiGlu, None);
-        let x = ops::rotate(
-            &x,
-            Rotary { shape: SHAPE, interleaved: false, epsilon: 0.0 },
-            &angles,
-            None,
-        );
-        ops::store_kv(&mut store, &x, &slots);
+        let rotary = Rotary { interleaved: false, epsilon: 0.0 };
+        let x = ops::rotate_and_store(&mut store, &x, &slots, rotary, &angles, None);
         let x = ops::attention(
             &x,
             &store,

@@ -6,8 +6,9 @@ mod sampling;
 
 use std::cell::{Cell, RefCell};
 
-use burn::tensor::Device;
+use burn::tensor::{Device, Tensor};
 use serde::Deserialize;
+use sotto_kernels::{Unread, download, lead};
 use sotto_nn::{Decoder, Feed, Halt, Host, Sequence, Strategy, decode};
 use sotto_text::{Detokenizer, Token, Tokenizer};
 
@@ -17,10 +18,8 @@ pub use self::reply::{Constraint, Finish, Progress};
 pub use self::sampling::Sampling;
 use crate::{ChatTemplate, LoadError, Model, Package, Plan, PromptError};
 
-/// A prompt's tokens in one pass. More would not be faster, and an abort loses a pass's work.
-const CHUNK: usize = 128;
-/// Enough rows to reach both the tiled kernels and the single-row ones.
-const WARM_UP: (usize, usize) = (17, 4);
+/// A prompt and a reply, in tokens: enough to reach both the tiled kernels and the single-row ones.
+const WARM_UP: (usize, usize) = (17, 5);
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -47,37 +46,54 @@ struct Conversation<'a, H> {
     chat: &'a Chat,
     host: &'a H,
     cache: Cell<Option<Sequence>>,
-    /// The tokens whose keys and values are complete.
-    tokens: RefCell<Vec<Token>>,
+    /// The positions whose keys and values are complete.
+    length: Cell<usize>,
 }
 
 impl<H: Host> Conversation<'_, H> {
-    /// Adds `tokens` to the cache, and gives `wanted` rows of logits after the last.
-    async fn read(&self, tokens: &[Token], wanted: usize) -> Result<Vec<f32>, Halt> {
-        let (Chat { model, plan, prefixes, .. }, mut logits) = (self.chat, Vec::new());
-        let mut chunks = tokens.chunks(CHUNK).peekable();
-        while let Some(chunk) = chunks.next() {
-            let kept = self.tokens.borrow().len();
-            let mut cache = self.cache.take().unwrap_or_else(|| model.sequence());
-            while model.positions_held() + cache.room_for(chunk.len()) > plan.cached_positions
-                && prefixes.borrow_mut().forget_oldest()
-            {}
-            let wanted = if chunks.peek().is_none() { wanted } else { 0 };
-            let feed = Feed { cache: &mut cache, kept, tokens: chunk.to_vec(), wanted };
-            let result = model.logits(&mut [feed], self.host).await;
-            self.cache.set(Some(cache));
-            logits = result?;
-            self.tokens.borrow_mut().extend(chunk);
+    /// Adds at most a chunk of `tokens` to the cache.
+    async fn pass(
+        &self,
+        tokens: &[Token],
+        wanted: usize,
+        unread: Option<&Unread>,
+    ) -> Result<Tensor<2>, Halt> {
+        let (Chat { model, plan, prefixes, .. }, kept) = (self.chat, self.length.get());
+        let mut cache = self.cache.take().unwrap_or_else(|| model.sequence());
+        while model.positions_held() + cache.room_for(tokens.len()) > plan.cached_positions
+            && prefixes.borrow_mut().forget_oldest()
+        {}
+        let feed = Feed { cache: &mut cache, kept, tokens: tokens.to_vec(), wanted };
+        let result = model.logits(&mut [feed], unread, self.host).await;
+        self.cache.set(Some(cache));
+        result.inspect(|_| self.length.set(kept + tokens.len()))
+    }
+
+    /// Waits for each chunk, or a GPU would be given a whole prompt before an abort was seen.
+    async fn read(&self, tokens: &[Token]) -> Result<(), Halt> {
+        for chunk in tokens.chunks(self.chat.plan.chunk) {
+            download(self.pass(chunk, 0, None).await?).await?;
         }
-        Ok(logits)
+        Ok(())
     }
 }
 
 impl<H: Host> Decoder for Conversation<'_, H> {
     type Cache = ();
 
-    async fn forward(&self, feeds: &mut [Feed<'_, ()>]) -> Result<Vec<f32>, Halt> {
-        self.read(&feeds[0].tokens, 1).await
+    async fn forward(
+        &self,
+        feeds: &mut [Feed<'_, ()>],
+        unread: Option<&Unread>,
+    ) -> Result<Tensor<2>, Halt> {
+        let (tokens, chunk) = (&feeds[0].tokens, self.chat.plan.chunk);
+        let (earlier, last) = tokens.split_at((tokens.len() - 1) / chunk * chunk);
+        self.read(earlier).await?;
+        self.pass(last, 1, unread).await
+    }
+
+    fn lead(&self) -> usize {
+        lead(&self.chat.model.device)
     }
 }
 
@@ -101,15 +117,15 @@ impl Chat {
     }
 
     /// Runs every kernel, so that the first real call finds them compiled.
-    pub async fn warm_up(&self, host: &impl Host) -> Result<(), Halt> {
-        let conversation =
-            Conversation { chat: self, host, cache: Cell::default(), tokens: RefCell::default() };
-        conversation.read(&[0; WARM_UP.0], 1).await?;
-        for _ in 0..WARM_UP.1 {
-            conversation.read(&[0], 1).await?;
-        }
+    pub async fn warm_up(&mut self, host: &impl Host) -> Result<(), Halt> {
+        let prompt = vec![0; WARM_UP.0.min(self.plan.context.div_ceil(2))];
+        let options = GenerateOptions { max_tokens: Some(WARM_UP.1), ..GenerateOptions::default() };
+        // The reply must not end early.
+        let ends = std::mem::take(&mut self.ends);
+        let outcome = self.generate(&prompt, options, None, &|_| {}, host).await;
+        (self.ends, self.prefixes) = (ends, RefCell::new(Prefixes::new()));
         self.model.take_pass_counts();
-        Ok(())
+        outcome.map(drop)
     }
 
     /// Fails unless [`Self::generate`] can take `prompt`.
@@ -140,8 +156,8 @@ impl Chat {
         self.prefixes.borrow_mut().supersede(prompt);
         let cached = found.as_ref().map_or(0, Sequence::positions);
         report(Progress::Cached(cached));
-        let tokens = RefCell::new(prompt[..cached].to_vec());
-        let conversation = Conversation { chat: self, host, cache: Cell::new(found), tokens };
+        let (cache, length) = (Cell::new(found), Cell::new(cached));
+        let conversation = Conversation { chat: self, host, cache, length };
 
         let (sampling, room) =
             (options.sampling.or(self.sampling), self.plan.context - prompt.len());
@@ -152,16 +168,17 @@ impl Chat {
             limit: options.max_tokens.map_or(room, |most| most.min(room)),
             constraint,
             report,
+            chosen: RefCell::default(),
             text: RefCell::new(Detokenizer::new(options.stop)),
             finish: Cell::new(Finish::Length),
         };
         let random = fastrand::Rng::with_seed(options.seed.to_bits());
-        let strategy = match sampling.warmth() {
-            Some(temperature) => Strategy::Sample { temperature, random },
+        let strategy = match sampling.sampler() {
+            Some(sampler) => Strategy::Sample { sampler, random },
             None => Strategy::Greedy { draft: &[] },
         };
         let outcome = match reply.limit {
-            0 => conversation.read(&prompt[cached..], 0).await.map(|_| report(Progress::Read)),
+            0 => conversation.read(&prompt[cached..]).await,
             _ => decode(&conversation, ((), cached), prompt, &reply, strategy).await.map(drop),
         };
 
@@ -169,7 +186,10 @@ impl Chat {
         if let (Some(mut cache), Ok(()) | Err(Halt::Cancelled)) =
             (conversation.cache.take(), &outcome)
         {
-            let tokens = conversation.tokens.take();
+            // Steps that were queued ahead have gone further than the tokens that are known.
+            let chosen = reply.chosen.borrow();
+            let mut tokens = [prompt, &chosen[..chosen.len().saturating_sub(1)]].concat();
+            tokens.truncate(conversation.length.get());
             cache.truncate(tokens.len());
             self.prefixes.borrow_mut().keep(tokens, prompt.len(), cache);
         }

@@ -1,7 +1,9 @@
 //! A reply as it is chosen: what may come next, what is said, and when it ends.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
+use sotto_kernels::{Restriction, TokenSet};
 use sotto_nn::Rules;
 use sotto_text::{Detokenizer, Token};
 
@@ -39,12 +41,16 @@ pub struct Reply<'a> {
     pub limit: usize,
     pub constraint: Option<&'a dyn Constraint>,
     pub report: &'a dyn Fn(Progress),
+    pub chosen: RefCell<Vec<Token>>,
     pub text: RefCell<Detokenizer>,
     pub finish: Cell<Finish>,
 }
 
 impl Reply<'_> {
     pub fn end(self) -> Finish {
+        if self.chosen.borrow().is_empty() {
+            (self.report)(Progress::Read);
+        }
         let mut text = self.text.into_inner();
         (self.report)(Progress::Rest(&text.finish()));
         if text.is_stopped() { Finish::Stop } else { self.finish.get() }
@@ -52,23 +58,26 @@ impl Reply<'_> {
 }
 
 impl Rules for Reply<'_> {
-    fn restrict(&self, chosen: &[Token], logits: &mut [f32]) {
-        if chosen.is_empty() {
-            (self.report)(Progress::Read);
+    fn restriction(&self, chosen: &[Token]) -> Restriction<'_> {
+        let allowed = self.constraint.map(|constraint| constraint.allowed().unwrap_or_default());
+        Restriction {
+            allowed: allowed.map(|words| Cow::Owned(TokenSet(words))),
+            penalty: self.sampling.penalty(self.prompt.iter().chain(chosen).copied()),
+            timestamps: None,
         }
-        self.sampling.penalise(self.prompt.iter().chain(chosen).copied(), logits);
-        if let Some(constraint) = self.constraint {
-            let words = constraint.allowed().unwrap_or_default().into_iter();
-            for (logits, word) in logits.chunks_mut(32).zip(words.chain(std::iter::repeat(0))) {
-                let forbidden = (0..).zip(logits).filter(|(bit, _)| word >> bit & 1 == 0);
-                forbidden.for_each(|(_, logit): (u32, _)| *logit = f32::NEG_INFINITY);
-            }
-        }
-        self.sampling.truncate(logits);
+    }
+
+    /// A grammar must see each token before it can say what follows.
+    fn horizon(&self) -> usize {
+        if self.constraint.is_some() { 0 } else { self.limit }
     }
 
     fn is_over(&self, chosen: &[Token]) -> bool {
         let (token, mut text) = (chosen[chosen.len() - 1], self.text.borrow_mut());
+        if chosen.len() == 1 {
+            (self.report)(Progress::Read);
+        }
+        self.chosen.borrow_mut().push(token);
         let is_end = self.chat.ends.contains(&token);
         if !is_end {
             self.constraint.inspect(|constraint| constraint.accept(token));

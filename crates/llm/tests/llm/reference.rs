@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use pollster::block_on;
 use serde::Deserialize;
-use sotto_kernels::Precision;
+use sotto_kernels::{Precision, download, select};
 use sotto_llm::{Chat, Wishes};
-use sotto_nn::{Feed, Uninterrupted, select};
+use sotto_nn::{Feed, Uninterrupted};
 use sotto_text::Token;
 
 use crate::fixtures::{Sampled, downloaded, fixture};
@@ -41,7 +41,8 @@ fn logits_in_passes_of(count: usize, chat: &Chat, tokens: &[Token]) -> Vec<f32> 
     for (pass, tokens) in tokens.chunks(count).enumerate() {
         let feed =
             Feed { cache, kept: pass * count, tokens: tokens.to_vec(), wanted: tokens.len() };
-        logits.extend(block_on(chat.model.logits(&mut [feed], &Uninterrupted)).unwrap());
+        let rows = block_on(chat.model.logits(&mut [feed], None, &Uninterrupted)).unwrap();
+        logits.extend(block_on(download(rows)).unwrap());
     }
     logits
 }

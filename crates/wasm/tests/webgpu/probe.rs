@@ -9,7 +9,7 @@ use std::io::Cursor;
 
 use burn::tensor::Device;
 use sotto_formats::Checkpoint;
-use sotto_kernels::Precision;
+use sotto_kernels::{Precision, download};
 use sotto_nn::{Feed, Uninterrupted};
 use sotto_whisper::{Files, Whisper};
 use wasm_bindgen::prelude::*;
@@ -53,7 +53,7 @@ impl Probe {
     }
 
     pub async fn webgpu() -> Probe {
-        Self(Device::wgpu_options().init_async().await.unwrap())
+        Self(sotto_kernels::open().await.unwrap())
     }
 
     pub fn checks() -> Vec<String> {
@@ -86,6 +86,6 @@ impl Probe {
         let model = Whisper::load(files, &self.0, precision, &|_, _| {}).unwrap();
         let encoded = model.encode(&samples, &Uninterrupted).await.unwrap();
         let feed = Feed { cache: &mut model.text(), kept: 0, wanted: tokens.len(), tokens };
-        model.logits(&encoded, &mut [feed]).await.unwrap()
+        download(model.logits(&encoded, &mut [feed], None)).await.unwrap()
     }
 }

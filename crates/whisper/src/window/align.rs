@@ -20,7 +20,7 @@ impl Alignment {
         let rows = (scores.len() / positions) as f32;
         let (mut means, mut squares) = (vec![0.0; positions], vec![0.0; positions]);
         for row in scores.chunks_exact_mut(positions) {
-            let top = sotto_nn::select::largest(row);
+            let top = sotto_kernels::select::largest(row);
             row.iter_mut().for_each(|score| *score = (*score - top).exp());
             let total: f32 = row.iter().sum();
             for ((weight, mean), square) in row.iter_mut().zip(&mut means).zip(&mut squares) {

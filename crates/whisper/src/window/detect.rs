@@ -1,6 +1,6 @@
 //! Which language a window is in.
 
-use sotto_nn::select;
+use sotto_kernels::select;
 use sotto_text::Token;
 
 use super::Spoken;
@@ -26,14 +26,18 @@ impl Guess {
     }
 }
 
-/// The likeliest language, then its close rivals. `logits` are those after the start token.
-pub fn guesses(spoken: Spoken, known: &[(Language, Token)], logits: &[f32]) -> (Guess, Vec<Guess>) {
+/// The likeliest language, then its close rivals. `logit` gives those after the start token.
+pub fn guesses(
+    spoken: Spoken,
+    known: &[(Language, Token)],
+    logit: impl Fn(Token) -> f32,
+) -> (Guess, Vec<Guess>) {
     let certain = |language| Guess { language, log_probability: 0.0 };
     if let Spoken::Certain(language) = spoken {
         return (certain(language), Vec::new());
     }
     let score = |&(language, token): &(Language, Token)| {
-        logits[token as usize] + if spoken == Spoken::Likely(language) { HEAD_START } else { 0.0 }
+        logit(token) + if spoken == Spoken::Likely(language) { HEAD_START } else { 0.0 }
     };
     let scores: Vec<_> = known.iter().map(score).collect();
     let denominator = select::log_sum_exp(&scores);
@@ -52,7 +56,7 @@ mod tests {
     fn codes(spoken: Spoken, logits: [f32; 4]) -> (Vec<&'static str>, bool) {
         let languages = ["en", "zh", "de", "es"].map(|code| Language::parse(code).unwrap());
         let known = Vec::from_iter(languages.into_iter().zip(0..));
-        let (first, rivals) = guesses(spoken, &known, &logits);
+        let (first, rivals) = guesses(spoken, &known, |token| logits[token as usize]);
         ([first].iter().chain(&rivals).map(|guess| guess.language.code).collect(), first.is_sure())
     }
 

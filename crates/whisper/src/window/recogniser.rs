@@ -1,11 +1,14 @@
 //! One call's settings, and the way from a window's samples to its phrases.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::rc::Rc;
 
+use burn::tensor::Tensor;
 use serde::Deserialize;
 use sotto_audio::{SAMPLE_RATE, levelled};
-use sotto_nn::{Decoded, Decoder, Feed, Halt, Host, Sequence, Strategy, decode, download, select};
+use sotto_kernels::{Pick, Restriction, Rule, Sampler, Unread, download, lead, ops};
+use sotto_nn::{Decoded, Decoder, Feed, Halt, Host, Sequence, Strategy, decode};
 use sotto_text::{Token, whole_characters};
 
 use super::align::Alignment;
@@ -63,9 +66,34 @@ struct Listener<'a, H> {
 impl<H: Host> Decoder for Listener<'_, H> {
     type Cache = Sequence;
 
-    async fn forward(&self, feeds: &mut [Feed<'_, Sequence>]) -> Result<Vec<f32>, Halt> {
+    async fn forward(
+        &self,
+        feeds: &mut [Feed<'_, Sequence>],
+        unread: Option<&Unread>,
+    ) -> Result<Tensor<2>, Halt> {
         self.host.turn().await?;
-        self.model.logits(&self.encoded, feeds).await
+        Ok(self.model.logits(&self.encoded, feeds, unread))
+    }
+
+    fn lead(&self) -> usize {
+        lead(&self.model.device)
+    }
+}
+
+impl<H: Host> Listener<'_, H> {
+    /// Feeds the start token. Gives the log-probability after it of each language, and of no speech.
+    async fn start(&self, cache: &mut Sequence) -> Result<impl Fn(Token) -> f32 + use<H>, Halt> {
+        let vocabulary = &self.model.vocabulary;
+        let feed = Feed { cache, kept: 0, tokens: vec![vocabulary.start], wanted: 1 };
+        let logits = self.forward(&mut [feed], None).await?;
+        let languages = vocabulary.languages.iter().map(|&(_, token)| token);
+        let asked = &Vec::from_iter(languages.chain([vocabulary.no_speech]));
+        let rule = Rule { restriction: Restriction::default(), pick: Pick::Given(asked) };
+        let picks = ops::choose(logits, &[rule], None).read().await?.concat();
+        Ok(move |token| {
+            let picked = picks.iter().find(|picked| picked.token == token);
+            picked.map_or(f32::NEG_INFINITY, |picked| picked.log_probability)
+        })
     }
 }
 
@@ -121,12 +149,10 @@ impl Recogniser {
         let listener = Listener { model, encoded, host };
 
         let mut cache = model.text();
-        let start = Feed { cache: &mut cache, kept: 0, tokens: vec![vocabulary.start], wanted: 1 };
-        let logits = listener.forward(&mut [start]).await?;
+        let log_probability = listener.start(&mut cache).await?;
+        let no_speech = log_probability(vocabulary.no_speech).exp();
         let spoken = self.language.map_or(window.language, Spoken::Certain);
-        let (mut guess, rivals) = guesses(spoken, &vocabulary.languages, &logits);
-        let no_speech =
-            (logits[vocabulary.no_speech as usize] - select::log_sum_exp(&logits)).exp();
+        let (mut guess, rivals) = guesses(spoken, &vocabulary.languages, log_probability);
 
         let timestamps =
             window.timestamps && (vocabulary.first_timestamp() as usize) < vocabulary.size;
@@ -189,8 +215,8 @@ impl Recogniser {
                 Effort::Thorough if unlikely(&best) => {}
                 _ => break,
             }
-            let random = fastrand::Rng::with_seed(seed);
-            let other = search(language, Strategy::Sample { temperature, random }).await?;
+            let (sampler, random) = (Sampler::at(temperature), fastrand::Rng::with_seed(seed));
+            let other = search(language, Strategy::Sample { sampler, random }).await?;
             let merit = |decoded| (!looped(decoded), decoded.mean_log_probability());
             if merit(&other) > merit(&best) {
                 best = other;
@@ -270,9 +296,12 @@ impl Recogniser {
         let mut alignment =
             Alignment::new(tokens.len() - first, window.samples.len().div_ceil(POSITION));
         tokens.push(vocabulary.end);
-        for scores in self.model.alignment_scores(&listener.encoded, tokens) {
+        let mut heads = self.model.alignment_scores(&listener.encoded, tokens).map(download);
+        let mut queue = VecDeque::from_iter(heads.by_ref().take(listener.lead()));
+        while let Some(scores) = queue.pop_front() {
             listener.host.turn().await?;
-            alignment.add(download(scores).await?, first);
+            alignment.add(scores.await?, first);
+            queue.extend(heads.next());
         }
         let starts = alignment.starts().into_iter().skip(window.forced.len());
         Ok(starts.map(|position| (position * POSITION) as i64).collect())

@@ -6,12 +6,13 @@ import type { Call } from "../call.js";
 import type { ChatEngine } from "./engine.js";
 
 export async function generate(
-  { model, prompts, grammars, scheduler, tally }: ChatEngine,
+  engine: ChatEngine,
   { input, settings, schema }: Calls["generate"]["request"],
   call: Call<"generate">,
 ): Promise<void> {
+  const { prompts, grammars, scheduler, tally } = engine;
   const prompt = prompts.encode(input);
-  model.admit(prompt);
+  engine.model.admit(prompt);
   const usage = { promptTokens: prompt.length, cachedTokens: 0, completionTokens: 0 };
   const timings = { prefillMs: 0, decodeMs: 0 };
   const tell = (text: string): void => call.reply({ type: "part", text, usage, timings });
@@ -21,6 +22,7 @@ export async function generate(
   const [timing, queued] = [tally.begin(), performance.now()];
   let finishReason = "cancelled";
   async function step(): Promise<void> {
+    await engine.recover();
     await scheduler.yield();
     const start = performance.now();
     timing.queueMs = start - queued;
@@ -38,7 +40,7 @@ export async function generate(
         tell(text);
       },
     };
-    finishReason = await model.generate(prompt, settings, guard, listener, {
+    finishReason = await engine.model.generate(prompt, settings, guard, listener, {
       turn: () => scheduler.turn("live"),
       get cancelled() {
         return call.cancelled.aborted;

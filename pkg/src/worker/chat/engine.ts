@@ -4,7 +4,7 @@ import type { ChatModel, ChatPackage, ChatPlanner } from "../../../wasm/cpu/cpu.
 import type { LoadProgress } from "../../model.js";
 import type { Calls } from "../../protocol.js";
 import { readCheckpoint, readConfig } from "../checkpoint.js";
-import { type Engine, load, type Report, UNINTERRUPTED } from "../engine.js";
+import { Engine, type Report, UNINTERRUPTED } from "../engine.js";
 import { Folder } from "../folder.js";
 import { checked, type HeaderCheck } from "../header.js";
 import { Grammars } from "./grammars.js";
@@ -26,16 +26,22 @@ export async function loadChat(
 ): Promise<ChatEngine> {
   const { assets, location, dtype, wishes } = request;
   let open: Opener | undefined;
-  const engine = await load(request, onProgress, async ({ instantiate, report }) => {
-    const { ChatModel, ChatPlanner, checkSafetensors } = await instantiate();
-    const planner = new ChatPlanner(dtype, wishes);
-    open ??= await download(new Folder(location), planner, checkSafetensors, report);
-    const model = await ChatModel.load(open(planner), report, UNINTERRUPTED);
-    open = undefined;
-    return model;
+  const engine = new Engine<ChatModel>(request, {
+    isBrief: async () => false,
+    async build({ instantiate, report, isLast }) {
+      const { ChatModel, ChatPlanner, checkSafetensors } = await instantiate();
+      const planner = new ChatPlanner(dtype, wishes);
+      open ??= await download(new Folder(location), planner, checkSafetensors, report);
+      const model = await ChatModel.load(open(planner), report, UNINTERRUPTED);
+      if (isLast) open = undefined;
+      // It must not change if the model moves to another device.
+      wishes.contextLength = model.contextLength();
+      return model;
+    },
   });
-  const prompts = await Prompts.load(engine.model, assets);
-  return { ...engine, prompts, grammars: new Grammars(engine.model, assets) };
+  await engine.load(onProgress);
+  const prompts = await Prompts.load(engine, assets);
+  return Object.assign(engine, { prompts, grammars: new Grammars(engine, assets) });
 }
 
 async function download(

@@ -3,15 +3,16 @@
 import type { ChatModel } from "../../../wasm/cpu/cpu.js";
 import type { Constraint, Vocabulary } from "../../../wasm/grammar/grammar.js";
 import type { Assets } from "../../protocol.js";
+import type { Engine } from "../engine.js";
 import { instantiate } from "../modules.js";
 
 export class Grammars {
-  readonly #model: ChatModel;
+  readonly #engine: Engine<ChatModel>;
   readonly #assets: Assets;
   #vocabulary: Promise<Vocabulary> | undefined;
 
-  constructor(model: ChatModel, assets: Assets) {
-    this.#model = model;
+  constructor(engine: Engine<ChatModel>, assets: Assets) {
+    this.#engine = engine;
     this.#assets = assets;
   }
 
@@ -25,7 +26,7 @@ export class Grammars {
 
   async #load(): Promise<Vocabulary> {
     const { Vocabulary } = (await instantiate(this.#assets, "grammar")).bindings;
-    const spellings = this.#model.spellings();
+    const spellings = this.#engine.model.spellings();
     const { bytes, lengths, ends } = spellings;
     spellings.free();
     return new Vocabulary(bytes, lengths, ends);

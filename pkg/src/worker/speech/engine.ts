@@ -5,11 +5,14 @@ import { SottoError } from "../../errors.js";
 import type { LoadProgress } from "../../model.js";
 import type { LoadRequest } from "../../protocol.js";
 import { type Checkpoint, readCheckpoint, readConfig } from "../checkpoint.js";
-import { type Engine, load, UNINTERRUPTED } from "../engine.js";
+import { Engine, UNINTERRUPTED } from "../engine.js";
 import { Folder } from "../folder.js";
 import { importAsset } from "../modules.js";
 
 type Media = typeof import("../../media/index.js");
+
+/** The width of whisper-base. */
+const WIDEST_BRIEF = 512;
 
 export interface SpeechEngine extends Engine<SpeechModel> {
   /** It comes with the model, so that the first file needs no network. */
@@ -26,28 +29,29 @@ export async function loadSpeech(
     throw new SottoError("invalid-model", `Whisper cannot be read from a single file. ${advice}`);
   }
   const folder = new Folder(location);
+  let config: string | undefined;
   let checkpoint: Checkpoint | undefined;
-  const [engine, media] = await Promise.all([
-    load(request, onProgress, async ({ instantiate, report, notes }) => {
-      const config = await readConfig(folder);
+  const engine = new Engine<SpeechModel>(request, {
+    async isBrief() {
+      config ??= await readConfig(folder);
+      return Number(/"d_model"\s*:\s*(\d+)/.exec(config)?.[1]) <= WIDEST_BRIEF;
+    },
+    async build({ instantiate, report, notes, isLast }) {
+      config ??= await readConfig(folder);
       const { SpeechModel, checkSafetensors } = await instantiate();
       SpeechModel.checkConfig(config);
-      checkpoint ??= await readCheckpoint(
-        folder,
-        ["generation_config.json"],
-        checkSafetensors,
-        report,
-      );
+      const optionalNames = ["generation_config.json"];
+      checkpoint ??= await readCheckpoint(folder, optionalNames, checkSafetensors, report);
       const { optional, tokenizer, shards } = checkpoint;
       const files = [config, optional[0], tokenizer, shards] as const;
       const model = await SpeechModel.load(...files, dtype, report, UNINTERRUPTED);
-      checkpoint = undefined;
+      if (isLast) checkpoint = undefined;
       if (!model.hasStoredPadding()) {
         notes.push("With a model this large, a short clip takes as long to encode as 30 seconds.");
       }
       return model;
-    }),
-    importAsset<Media>(assets.media),
-  ]);
-  return { ...engine, media };
+    },
+  });
+  const [media] = await Promise.all([importAsset<Media>(assets.media), engine.load(onProgress)]);
+  return Object.assign(engine, { media });
 }

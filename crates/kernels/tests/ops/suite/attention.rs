@@ -2,14 +2,14 @@
 
 use burn::tensor::Tensor;
 use sotto_kernels::{
-    Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE, Precision, ops, reference,
+    Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE, Precision, Rotary, ops, reference,
 };
 
-use super::{Bench, Grid};
+use super::{Bench, Grid, read};
 
 /// What 8-bit pages may add to an error, when queries, keys and values lie between -2 and 2.
 const Q8_SLACK: f32 = 0.07;
-const PRECISIONS: [Precision; 2] = [Precision::F32, Precision::Q8];
+const PRECISIONS: [Precision; 3] = [Precision::F32, Precision::F16, Precision::Q8];
 
 #[derive(Clone)]
 pub struct Sequence {
@@ -61,7 +61,7 @@ impl Batch {
         let shape =
             HeadShape { heads: bench.size(3), group: bench.size(3), width: bench.size(widest) };
         Self::new(bench, shape, precision, longest, |bench, rows, columns| {
-            bench.uniform(rows, columns, 2.0)
+            storable(bench, precision, rows, columns)
         })
     }
 
@@ -89,7 +89,7 @@ impl Batch {
                 pages: (0..length.div_ceil(PAGE)).map(take).collect(),
                 queries: draw(bench, rows, shape.query_columns()),
                 keys: draw(bench, length, shape.columns()),
-                values: bench.uniform(length, shape.columns(), 2.0),
+                values: storable(bench, precision, length, shape.columns()),
                 causal,
             };
             sequence.store(bench, &mut store, 0);
@@ -119,6 +119,15 @@ impl Batch {
         let slack = if self.precision == Precision::Q8 { Q8_SLACK } else { 0.0 };
         bench.assert_within(actual, expected.clone(), expected.full_like(slack)).await;
     }
+}
+
+/// Values between -2 and 2. For pages of f16, they are ones that it holds exactly.
+fn storable(bench: &mut Bench, precision: Precision, rows: usize, columns: usize) -> Grid {
+    let mut grid = bench.uniform(rows, columns, 2.0);
+    if precision == Precision::F16 {
+        grid.values.iter_mut().for_each(|value| *value = (*value * 512.0).round() / 512.0);
+    }
+    grid
 }
 
 /// The queries of `sequences`, followed by columns that are to be ignored.
@@ -157,9 +166,41 @@ pub async fn attention_scores(bench: &mut Bench) {
     }
 }
 
+/// The queries are compared as they are, and the keys and values by attending to them.
+pub async fn rotate_and_store(bench: &mut Bench) {
+    let shape = HeadShape { heads: bench.size(2), group: bench.size(3), width: 1 + bench.size(80) };
+    let (rows, turned) = (bench.size(40), 2 * bench.size(shape.width / 2));
+    let (asked, held) = (shape.query_columns(), shape.columns());
+    let qkv = bench.uniform(rows, asked + 2 * held, 1.5);
+    let (angles, gains) = (bench.uniform(rows, turned, 1.0), bench.optional(2, shape.width));
+    let (rotary, device) =
+        (Rotary { interleaved: bench.random.bool(), epsilon: 0.1 }, &bench.device);
+
+    let mut store = KvStore::new(shape, Precision::F32, 2, device);
+    let slots = Vec::from_iter((0..rows).map(|row| ((row + PAGE) % (2 * PAGE)) as u32));
+    let (x, turns, gain) =
+        (qkv.on(device), angles.on(device), gains.as_ref().map(|it| it.on(device)));
+    let queries = ops::rotate_and_store(&mut store, &x, &slots, rotary, &turns, gain.as_ref());
+    let sequence = Attending { rows, pages: &[1, 0], keys: rows, causal: true };
+    let attended = ops::attention(&queries, &store, &[sequence]);
+    let queries = Grid { columns: queries.dims()[1], values: read(queries).await }.plain();
+
+    let all = reference::rotate(
+        qkv.plain(),
+        shape,
+        rotary,
+        angles.plain(),
+        gains.as_ref().map(Grid::plain),
+    );
+    let [q, k, v] = [(0, asked), (asked, held), (asked + held, held)]
+        .map(|(first, length)| all.clone().narrow(1, first, length));
+    bench.assert_close(queries.narrow(1, 0, asked), q.clone()).await;
+    bench.assert_close(attended, reference::attention(q, k, v, shape, true)).await;
+}
+
 /// A fork, as in beam search: it shares every page but the last, where its last position differs.
 pub async fn a_copied_page_goes_its_own_way(bench: &mut Bench) {
-    let precision = PRECISIONS[bench.within(0..=1)];
+    let precision = PRECISIONS[bench.within(0..=2)];
     let mut batch = Batch::random(bench, precision);
     let (mut fork, own) = (batch.sequences[0].clone(), batch.store.capacity());
     batch.store.grow(own + bench.size(3));
@@ -168,7 +209,8 @@ pub async fn a_copied_page_goes_its_own_way(bench: &mut Bench) {
 
     let (last, columns) = (fork.keys.rows() - 1, batch.shape.columns());
     for grid in [&mut fork.keys, &mut fork.values] {
-        grid.values[last * columns..].copy_from_slice(&bench.uniform(1, columns, 2.0).values);
+        grid.values[last * columns..]
+            .copy_from_slice(&storable(bench, precision, 1, columns).values);
     }
     fork.store(bench, &mut batch.store, last);
     batch.sequences.push(fork);

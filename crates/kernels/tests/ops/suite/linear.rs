@@ -1,4 +1,4 @@
-use burn::tensor::Tensor;
+use burn::tensor::{Device, Tensor};
 use half::f16;
 use sotto_formats::{BLOCK, Q4Block, Q8Block};
 use sotto_kernels::{Activation, Matrix, Precision, ops, reference};
@@ -54,7 +54,11 @@ impl Layer {
     }
 
     fn with(activation: Activation, bench: &mut Bench, precision: Precision) -> Self {
-        let (rows, inputs, columns) = (bench.size(140), bench.size(200), bench.size(70));
+        // Many rows and long ones come in separate cases, which keeps each one small.
+        let (most_rows, most_inputs) =
+            [(140, 200), (18, 1100)][usize::from(bench.within(0..=3) == 0)];
+        let (rows, inputs, columns) =
+            (bench.size(most_rows), bench.size(most_inputs), bench.size(70));
         let outputs = if activation == Activation::SwiGlu { 2 * columns } else { columns };
         let weight = bench.uniform(outputs, inputs, (3.0 / inputs as f32).sqrt());
         Self {
@@ -108,6 +112,9 @@ pub async fn f16_linear_at_every_size(bench: &mut Bench) {
 
 /// Inputs that quantising leaves as they are show any slip in the integer arithmetic.
 pub async fn q8_linear_is_exact_on_whole_levels(bench: &mut Bench) {
+    if !has_offset(bench, Precision::Q8) {
+        return exact_on_signed_levels(bench, Precision::Q8).await;
+    }
     let mut layer = Layer::random(bench, Precision::Q8);
     for block in blocks(&mut layer.x) {
         // One block in eight is constant.
@@ -122,7 +129,16 @@ pub async fn q8_linear_is_exact_on_whole_levels(bench: &mut Bench) {
 }
 
 pub async fn q4_linear_is_exact_on_whole_levels(bench: &mut Bench) {
-    let mut layer = Layer::random(bench, Precision::Q4);
+    exact_on_signed_levels(bench, Precision::Q4).await;
+}
+
+/// Whether inputs are rounded to 7 bits and an offset, and not to signed bytes.
+fn has_offset(bench: &Bench, precision: Precision) -> bool {
+    precision == Precision::Q8 && bench.device == Device::flex()
+}
+
+async fn exact_on_signed_levels(bench: &mut Bench, precision: Precision) {
+    let mut layer = Layer::random(bench, precision);
     for block in blocks(&mut layer.x) {
         let step = bench.random.i32(-4..=4) as f32 / 256.0;
         block.fill_with(|| step * bench.random.i32(-127..=127) as f32);
@@ -142,7 +158,7 @@ pub async fn quantised_linear_loses_half_a_level_at_most(bench: &mut Bench) {
     for block in blocks(&mut rounding) {
         let end = |pick: fn(f32, f32) -> f32| block.iter().copied().fold(block[0], pick);
         let (low, high) = (end(f32::min), end(f32::max));
-        let range = if precision == Precision::Q8 { high - low } else { high.max(-low) };
+        let range = if has_offset(bench, precision) { high - low } else { high.max(-low) };
         block.fill(range / TOP / 2.0);
     }
     let slope = if layer.activation == Activation::Identity { 1.0 } else { STEEPEST };

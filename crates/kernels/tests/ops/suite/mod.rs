@@ -2,14 +2,15 @@
 //! The references always run on the CPU.
 
 pub mod attention;
+pub mod choice;
 pub mod linear;
 pub mod rows;
 
 use std::ops::RangeInclusive;
 
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::tensor::{Device, Tensor};
 use fastrand::Rng;
-use sotto_kernels::{Matrix, MatrixBuilder, Precision};
+use sotto_kernels::{Matrix, MatrixBuilder, Precision, download, upload, upload_weights};
 
 /// The error allowed in a value: absolute up to a size of 1, and relative above that.
 pub const TOLERANCE: f32 = 1e-5;
@@ -29,11 +30,15 @@ macro_rules! checks {
             rows::embed,
             rows::gather,
             rows::norm,
-            rows::rotate,
             attention::ragged_attention,
             attention::attention_with_huge_scores,
             attention::attention_scores,
+            attention::rotate_and_store,
             attention::a_copied_page_goes_its_own_way,
+            choice::best_and_given_tokens,
+            choice::samples,
+            choice::unread_tokens_count_as_chosen,
+            choice::a_broken_row_is_an_error,
         }
     };
 }
@@ -118,7 +123,7 @@ impl Bench {
 }
 
 pub async fn read(tensor: Tensor<2>) -> Vec<f32> {
-    tensor.into_data_async().await.unwrap().as_slice().unwrap().to_vec()
+    download(tensor).await.unwrap()
 }
 
 /// Rows of values that belong to no device.
@@ -149,11 +154,11 @@ impl Grid {
     }
 
     pub fn on(&self, device: &Device) -> Tensor<2> {
-        Tensor::from_data(TensorData::new(self.values.clone(), [self.rows(), self.columns]), device)
+        upload(self.values.clone(), self.columns, device)
     }
 
     pub fn vector_on(&self, device: &Device) -> Tensor<1> {
-        Tensor::from_floats(&*self.values, device)
+        upload_weights(self.values.clone(), [self.values.len()], device)
     }
 
     pub fn plain(&self) -> Tensor<2> {

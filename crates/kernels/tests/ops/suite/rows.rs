@@ -1,4 +1,4 @@
-use sotto_kernels::{HeadShape, Norm, Precision, Rotary, ops, reference};
+use sotto_kernels::{Norm, Precision, ops, reference};
 
 use super::linear::as_stored;
 use super::{Bench, Grid};
@@ -9,7 +9,7 @@ pub async fn embed(bench: &mut Bench) {
     let rows: Vec<_> = (0..count).map(|_| bench.random.u32(..entries as u32)).collect();
     for precision in Precision::ALL {
         let on_device = added.as_ref().map(|added| added.on(&bench.device));
-        let actual = ops::embed(&bench.matrix(&table, precision), &rows, on_device.as_ref());
+        let actual = ops::embed(&bench.matrix(&table, precision), &rows, None, on_device.as_ref());
         let added = added.as_ref().map(Grid::plain);
         let expected = reference::embed(as_stored(&table, precision).plain(), &rows, added);
         bench.assert_close(actual, expected).await;
@@ -40,17 +40,4 @@ pub async fn norm(bench: &mut Bench) {
     let bias = bias.as_ref().map(Grid::plain_vector);
     let expected = reference::norm(kind, x.plain(), weight.plain_vector(), bias, epsilon);
     bench.assert_close(actual, expected).await;
-}
-
-pub async fn rotate(bench: &mut Bench) {
-    let shape = HeadShape { heads: bench.size(2), group: bench.size(3), width: 1 + bench.size(80) };
-    let (rows, turned) = (bench.size(9), 2 * bench.size(shape.width / 2));
-    let qkv = bench.uniform(rows, shape.query_columns() + 2 * shape.columns(), 3.0);
-    let (angles, gains) = (bench.uniform(rows, turned, 1.0), bench.optional(2, shape.width));
-    let rotary = Rotary { shape, interleaved: bench.random.bool(), epsilon: 0.1 };
-    let device = &bench.device;
-    let on_device = gains.as_ref().map(|gains| gains.on(device));
-    let actual = ops::rotate(&qkv.on(device), rotary, &angles.on(device), on_device.as_ref());
-    let gains = gains.as_ref().map(Grid::plain);
-    bench.assert_close(actual, reference::rotate(qkv.plain(), rotary, angles.plain(), gains)).await;
 }

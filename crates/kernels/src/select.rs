@@ -1,7 +1,7 @@
 //! Choosing tokens from logits. A forbidden token has a logit of minus infinity.
 
 /// Tokens this far below the best one, in nats, are too unlikely to be chosen.
-const NEGLIGIBLE: f32 = 20.0;
+pub(crate) const NEGLIGIBLE: f32 = 20.0;
 /// Logits are scanned in runs, and a run whose maximum is too low is skipped whole.
 const RUN: usize = 64;
 
@@ -26,7 +26,7 @@ fn above(logits: &[f32], floor: f32) -> impl Iterator<Item = (u32, f32)> {
 /// The logarithm of the softmax's denominator.
 pub fn log_sum_exp(logits: &[f32]) -> f32 {
     let top = largest(logits);
-    top + sotto_kernels::sum_exp(logits, top).ln()
+    top + crate::cpu::sum_exp(logits, top).ln()
 }
 
 /// Up to `count` tokens, likeliest first. Of equals, the lower id comes first.
@@ -44,21 +44,10 @@ pub fn best(logits: &[f32], count: usize) -> Vec<u32> {
 }
 
 /// The tokens that have a chance at `temperature`, each with its chance over the likeliest one's.
-pub fn weights(logits: &[f32], temperature: f32) -> Vec<(u32, f32)> {
+pub(crate) fn weights(logits: &[f32], temperature: f32) -> Vec<(u32, f32)> {
     let top = largest(logits);
     let likely = above(logits, top - NEGLIGIBLE * temperature);
     likely.map(|(token, logit)| (token, ((logit - top) / temperature).exp())).collect()
-}
-
-/// A token drawn from the softmax of `logits / temperature`, unless all are forbidden.
-pub fn sample(logits: &[f32], temperature: f32, random: &mut fastrand::Rng) -> Option<u32> {
-    let weights = weights(logits, temperature);
-    let mut left = random.f32() * weights.iter().map(|(_, weight)| weight).sum::<f32>();
-    let drawn = weights.iter().find(|(_, weight)| {
-        left -= weight;
-        left < 0.0
-    });
-    drawn.or(weights.last()).map(|&(token, _)| token)
 }
 
 #[cfg(test)]
@@ -80,15 +69,5 @@ mod tests {
     fn the_denominator_is_finite_for_large_logits() {
         assert!((log_sum_exp(&[1000.0, NEVER, 1000.0]) - 1000.0 - 2f32.ln()).abs() < 1e-3);
         assert_eq!(log_sum_exp(&[NEVER; 3]), NEVER);
-    }
-
-    #[test]
-    fn samples_follow_the_tempered_distribution() {
-        let (logits, mut random) = ([0.0, NEVER, 2f32.ln()], fastrand::Rng::with_seed(1));
-        let mut counts = [0; 3];
-        for _ in 0..5000 {
-            counts[sample(&logits, 0.5, &mut random).unwrap() as usize] += 1;
-        }
-        assert!(counts[1] == 0 && (3900..4100).contains(&counts[2]), "{counts:?}");
     }
 }

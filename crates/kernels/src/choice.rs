@@ -1,0 +1,154 @@
+//! How a token is chosen from logits. The rules are data, so that a device can apply them and only
+//! the choice need be read back.
+
+use std::borrow::Cow;
+
+use burn::tensor::Tensor;
+
+use crate::{DeviceError, download};
+
+/// The newest tokens that a device remembers of a row.
+pub(crate) const TRAIL: usize = 32;
+/// Picks are pairs of a token and its log-probability, as f32. These stand in for the token.
+pub(crate) const NO_TOKEN: f32 = -1.0;
+pub(crate) const NOT_A_NUMBER: f32 = -2.0;
+
+/// Token `t` is a member if bit `t % 32` of word `t / 32` is set.
+#[derive(Clone, Debug, Default)]
+pub struct TokenSet(pub Vec<u32>);
+
+impl FromIterator<u32> for TokenSet {
+    fn from_iter<I: IntoIterator<Item = u32>>(tokens: I) -> Self {
+        let mut words = Vec::new();
+        for token in tokens {
+            let word = token as usize / 32;
+            words.resize(words.len().max(word + 1), 0);
+            words[word] |= 1 << (token % 32);
+        }
+        Self(words)
+    }
+}
+
+impl TokenSet {
+    /// The words, followed by zeros without end.
+    pub(crate) fn words(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().copied().chain(std::iter::repeat(0))
+    }
+}
+
+/// Divides the positive logits of tokens that were seen by `factor`, and multiplies the others.
+#[derive(Clone, Debug)]
+pub struct Penalty {
+    pub factor: f32,
+    pub seen: TokenSet,
+}
+
+/// Whisper's grammar. The first token is a timestamp, a phrase lies between two, and time moves
+/// forward. Their chance is spread over many tokens, so when together they are likelier than any
+/// other token, one of them is next.
+#[derive(Clone, Copy, Debug)]
+pub struct Timestamps<'a> {
+    /// The tokens so far.
+    pub chosen: &'a [u32],
+    /// Every token from this one on is a timestamp.
+    pub first: u32,
+    /// Tokens below this one are text. It may follow a phrase's closing timestamp.
+    pub end: u32,
+    /// The latest that the first timestamp may be, in steps.
+    pub latest_start: u32,
+}
+
+/// What may come next.
+#[derive(Clone, Debug, Default)]
+pub struct Restriction<'a> {
+    pub allowed: Option<Cow<'a, TokenSet>>,
+    pub penalty: Option<Penalty>,
+    pub timestamps: Option<Timestamps<'a>>,
+}
+
+/// Drops the tokens outside top-k, then top-p, then min-p, as transformers does. The likeliest stays.
+#[derive(Clone, Copy, Debug)]
+pub struct Sampler {
+    pub temperature: f32,
+    /// Zero is no limit.
+    pub top_k: usize,
+    pub top_p: f32,
+    pub min_p: f32,
+}
+
+impl Sampler {
+    /// One that drops nothing.
+    pub fn at(temperature: f32) -> Self {
+        Self { temperature, top_k: 0, top_p: 1.0, min_p: 0.0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Pick<'a> {
+    /// Up to this many tokens, likeliest first. Of equals, the lower id comes first.
+    Best(usize),
+    /// The token that `draw`, from 0 to 1, falls on when their chances are laid out in order of id.
+    Sample { sampler: Sampler, draw: f32 },
+    /// Those of these tokens that are not forbidden.
+    Given(&'a [u32]),
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule<'a> {
+    pub restriction: Restriction<'a>,
+    pub pick: Pick<'a>,
+}
+
+impl Rule<'_> {
+    pub(crate) fn most_picks(rules: &[Self]) -> usize {
+        let picks = rules.iter().map(|rule| match rule.pick {
+            Pick::Best(count) => count,
+            Pick::Sample { .. } => 1,
+            Pick::Given(tokens) => tokens.len(),
+        });
+        picks.fold(1, usize::max)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Picked {
+    pub token: u32,
+    /// Among the tokens that the restriction leaves, and with no temperature.
+    pub log_probability: f32,
+}
+
+/// What [`crate::ops::choose`] picked, still on the device.
+#[derive(Debug)]
+pub struct Choices {
+    pub(crate) picks: Tensor<2>,
+    /// For each row, its first pick and then the unread tokens before that, newest first.
+    pub(crate) trail: Tensor<2>,
+}
+
+/// The newest tokens of each row, which only the device knows so far.
+#[derive(Debug)]
+pub struct Unread {
+    pub(crate) trail: Tensor<2>,
+    pub(crate) count: usize,
+}
+
+impl Choices {
+    /// Each row's picks. The device starts on them at once, and not when they are awaited.
+    pub fn read(&self) -> impl Future<Output = Result<Vec<Vec<Picked>>, DeviceError>> + use<> {
+        let (columns, picks) = (self.picks.dims()[1], download(self.picks.clone()));
+        let picked = |&[token, log_probability]: &[f32; 2]| match token {
+            NO_TOKEN => None,
+            NOT_A_NUMBER => Some(Err(DeviceError::NotANumber)),
+            _ => Some(Ok(Picked { token: token as u32, log_probability })),
+        };
+        async move {
+            let row = |pairs: &[f32]| pairs.as_chunks().0.iter().filter_map(picked).collect();
+            picks.await?.chunks(columns).map(row).collect()
+        }
+    }
+
+    /// The first pick of each row, and those of the `count - 1` choices that it followed.
+    pub fn unread(&self, count: usize) -> Unread {
+        Unread { trail: self.trail.clone(), count }
+    }
+}

@@ -1,0 +1,64 @@
+//! Writes rules out as `restrict.wgsl` reads them.
+
+use burn::backend::wgpu::CubeTensor;
+
+use super::recorder::Launch;
+use super::shaders::Shader;
+use super::{Gpu, dims};
+use crate::choice::{Pick, Restriction, Rule, Sampler, TRAIL, TokenSet};
+
+const RULE_WORDS: usize = 14;
+
+fn list(rules: &[Rule], vocabulary: usize) -> Vec<u32> {
+    let mut list = vec![0; RULE_WORDS * rules.len()];
+    let words = |set: &TokenSet| Vec::from_iter(set.words().take(vocabulary.div_ceil(32)));
+    for (row, Rule { restriction, pick }) in rules.iter().enumerate() {
+        let mut point_to = |words: &[u32]| {
+            list.extend(words);
+            (list.len() - words.len()) as u32
+        };
+        let Restriction { allowed, penalty, timestamps } = restriction;
+        let mut own = vec![allowed.as_ref().map_or(0, |allowed| point_to(&words(allowed)))];
+        own.extend(
+            penalty.as_ref().map_or([0; 2], |it| [point_to(&words(&it.seen)), it.factor.to_bits()]),
+        );
+        own.extend(timestamps.map_or([0, 0, vocabulary as u32, 0, 0], |it| {
+            let latest_start = it.latest_start.min(vocabulary as u32);
+            [point_to(it.chosen), it.chosen.len() as u32, it.first, it.end, latest_start]
+        }));
+        match *pick {
+            Pick::Best(count) => own.extend([0, count as u32]),
+            Pick::Sample { sampler: Sampler { temperature, top_k, top_p, min_p }, draw } => {
+                own.extend([1, temperature.to_bits(), top_k as u32]);
+                own.extend([top_p, min_p.min(1.0), draw].map(f32::to_bits));
+            }
+            Pick::Given(tokens) => own.extend([2, tokens.len() as u32, point_to(tokens)]),
+        }
+        list[RULE_WORDS * row..][..own.len()].copy_from_slice(&own);
+    }
+    list
+}
+
+impl Gpu {
+    pub(super) fn choose(
+        &mut self,
+        logits: &CubeTensor,
+        rules: &[Rule],
+        earlier: Option<&CubeTensor>,
+        unread: usize,
+    ) -> (CubeTensor, CubeTensor) {
+        let ([rows, vocabulary], pairs) = (dims(logits), Rule::most_picks(rules));
+        let (picks, trail) =
+            (self.memory.scratch(rows, 2 * pairs), self.memory.scratch(rows, TRAIL));
+        self.recorder.launch(Launch {
+            shader: Shader::Choose,
+            groups: rows,
+            arguments: &[vocabulary, unread, pairs],
+            list: &list(rules, vocabulary),
+            writes: &[&picks, &trail].map(|it| self.memory.buffer(it)),
+            reads: &[Some(logits), earlier].map(|it| it.map(|it| self.memory.buffer(it))),
+            multiplications: 0,
+        });
+        (picks, trail)
+    }
+}

@@ -1,0 +1,49 @@
+// One invocation gives eight values of a row, if `words` holds its token. The list has the tokens,
+// unless they are the newest of `trail`.
+
+struct Arguments {
+    groups: u32,
+    list: u32,
+    inputs: u32,
+    panel_words: u32,
+    first_output: u32,
+    quads: u32,
+    rows: u32,
+    has_trail: u32,
+    has_added: u32,
+}
+
+const WORKGROUP = 64u;
+
+@group(0) @binding(2) var<storage, read_write> out: array<f32>;
+@group(0) @binding(3) var<storage, read> words: array<vec4u>;
+@group(0) @binding(4) var<storage, read> trail: array<f32>;
+@group(0) @binding(5) var<storage, read> added: array<f32>;
+
+fn run(group: u32) {
+    let octets = (args.inputs + 7u) / 8u;
+    let row = (group * WORKGROUP + lane) / octets;
+    let index = (group * WORKGROUP + lane) % octets;
+    if row >= args.rows {
+        return;
+    }
+    var token = list(row);
+    if args.has_trail != 0u {
+        token = u32(trail[row * TRAIL]);
+    }
+    // An earlier token wraps round to a large number.
+    let output = token - args.first_output;
+    if output / 4u >= args.quads {
+        return;
+    }
+    let own = octet(output / 4u, index);
+    var squares = array(own.early, own.late);
+    for (var i = 0u; i < min(8u, args.inputs - 8u * index); i++) {
+        let at = row * args.inputs + 8u * index + i;
+        var value = (squares[i / 4u][i % 4u] * own.scale)[output % 4u];
+        if args.has_added != 0u {
+            value += added[at];
+        }
+        out[at] = value;
+    }
+}

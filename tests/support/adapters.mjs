@@ -1,0 +1,162 @@
+// Stand-ins for other GPUs, drivers and browsers, on top of the software adapter. Each function is
+// run as text, in the page or worker under test, before anything else.
+
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { distDir } from "../../scripts/lib/paths.mjs";
+
+/** A stand-in is a function, or a function and its arguments. */
+export const asScript = (standIns) =>
+  standIns
+    .map((standIn) => [standIn].flat())
+    .map(([run, ...args]) => `(${run})(...${JSON.stringify(args)});\n`)
+    .join("");
+
+/** Runs them in the workers that `app` starts from now on. */
+export async function inWorkers(app, ...standIns) {
+  const code = await readFile(join(distDir, "worker.js"), "utf8");
+  app.mount("/sotto/worker.js", Buffer.from(asScript(standIns) + code));
+}
+
+export function hardware() {
+  Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value: false });
+  Object.defineProperty(GPUAdapterInfo.prototype, "architecture", { value: "" });
+  Object.defineProperty(GPUAdapterInfo.prototype, "description", { value: "" });
+}
+
+/** No subgroups, f16 or packed dot product. A shader that uses one anyway is rejected. */
+export function noFeatures() {
+  const has = GPUSupportedFeatures.prototype.has;
+  GPUSupportedFeatures.prototype.has = function (name) {
+    return !["subgroups", "shader-f16"].includes(name) && has.call(this, name);
+  };
+  Object.defineProperty(GPU.prototype, "wgslLanguageFeatures", { value: new Set() });
+  const create = GPUDevice.prototype.createShaderModule;
+  GPUDevice.prototype.createShaderModule = function ({ code, ...rest }) {
+    return create.call(this, { ...rest, code: code.replace(/dot4I8Packed|pack4xI8/g, "unknown") });
+  };
+}
+
+export function bindingLimit(value) {
+  const { get } = Object.getOwnPropertyDescriptor(GPUAdapter.prototype, "limits");
+  Object.defineProperty(GPUAdapter.prototype, "limits", {
+    get() {
+      return Object.defineProperty(get.call(this), "maxStorageBufferBindingSize", { value });
+    },
+  });
+}
+
+export function changedShader(text, replacement) {
+  const create = GPUDevice.prototype.createShaderModule;
+  GPUDevice.prototype.createShaderModule = function ({ code, ...rest }) {
+    return create.call(this, { ...rest, code: code.replace(text, replacement) });
+  };
+}
+
+/** Launches of the pipelines whose label starts with `name` do nothing, and nothing says so. */
+export function skippedLaunches(name) {
+  const { setPipeline, dispatchWorkgroups } = GPUComputePassEncoder.prototype;
+  GPUComputePassEncoder.prototype.setPipeline = function (pipeline) {
+    this.isSkipped = pipeline.label.startsWith(name);
+    setPipeline.call(this, pipeline);
+  };
+  GPUComputePassEncoder.prototype.dispatchWorkgroups = function (...sizes) {
+    if (!this.isSkipped) dispatchWorkgroups.apply(this, sizes);
+  };
+}
+
+/** As in Firefox, reads end only on the ticks of a timer. */
+export function slowReads(period) {
+  const map = GPUBuffer.prototype.mapAsync;
+  let tick;
+  const nextTick = () => {
+    tick ??= new Promise((resolve) => setTimeout(resolve, period)).then(() => {
+      tick = undefined;
+    });
+    return tick;
+  };
+  GPUBuffer.prototype.mapAsync = function (...args) {
+    return map.apply(this, args).then(nextTick);
+  };
+}
+
+/**
+ * Lets the page break the device. It posts `{ fault, after }` on the channel "faults", and gets an
+ * answer. The fault strikes after that many more submits.
+ */
+export function faults() {
+  const [{ requestDevice }, { submit }] = [GPUAdapter.prototype, GPUQueue.prototype];
+  let device;
+  let due;
+  let isGone = false;
+  GPUAdapter.prototype.requestDevice = async function (descriptor) {
+    if (isGone) throw new DOMException("The GPU is gone.", "OperationError");
+    device = await requestDevice.call(this, descriptor);
+    return device;
+  };
+  const raise = (error) =>
+    device.dispatchEvent(new GPUUncapturedErrorEvent("uncapturederror", { error }));
+  const strikes = {
+    lost: () => device.destroy(),
+    gone() {
+      isGone = true;
+      device.destroy();
+    },
+    back() {
+      isGone = false;
+    },
+    memory: () => setTimeout(raise, 0, new GPUOutOfMemoryError("No room.")),
+    internal: () => setTimeout(raise, 0, new GPUInternalError("The driver gave up.")),
+    dropped: () => "skip",
+  };
+  const strike = () => {
+    if (!due || due.after-- > 0) return undefined;
+    const { fault } = due;
+    due = undefined;
+    return strikes[fault]();
+  };
+  GPUQueue.prototype.submit = function (work) {
+    if (strike() !== "skip") submit.call(this, work);
+  };
+  const channel = new BroadcastChannel("faults");
+  channel.onmessage = ({ data }) => {
+    due = data;
+    strike();
+    setTimeout(() => channel.postMessage("set"), 50);
+  };
+}
+
+/** Counts what the worker asks of WebGPU. Any message on the channel "counts" is answered. */
+export function counted() {
+  const counts = { bytesRead: 0, bufferBytes: 0, largestBuffer: 0, mostReadsAtOnce: 0 };
+  const watch = (type, method, name, note = () => {}) => {
+    const original = type.prototype[method];
+    counts[name] = 0;
+    type.prototype[method] = function (...args) {
+      counts[name]++;
+      const result = original.apply(this, args);
+      note(this, args, result);
+      return result;
+    };
+  };
+  let reading = 0;
+  watch(GPUComputePassEncoder, "dispatchWorkgroups", "launches");
+  watch(GPUQueue, "submit", "submits");
+  watch(GPUBuffer, "mapAsync", "reads", (buffer, [, , size], done) => {
+    counts.bytesRead += size ?? buffer.size;
+    counts.mostReadsAtOnce = Math.max(counts.mostReadsAtOnce, ++reading);
+    done.finally(() => reading--).catch(() => {});
+  });
+  watch(GPUDevice, "createBuffer", "buffers", (_, [{ size }]) => {
+    counts.bufferBytes += size;
+    counts.largestBuffer = Math.max(counts.largestBuffer, size);
+  });
+  watch(GPUBuffer, "destroy", "destroyed", ({ size }) => {
+    counts.bufferBytes -= size;
+  });
+  watch(GPUDevice, "createBindGroup", "bindGroups");
+  watch(GPUDevice, "createComputePipeline", "pipelines");
+  watch(GPUDevice, "createComputePipelineAsync", "pipelines");
+  const channel = new BroadcastChannel("counts");
+  channel.onmessage = () => channel.postMessage(counts);
+}
