@@ -3,7 +3,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { distDir, root } from "../scripts/lib/paths.mjs";
-import { convert, ISOLATED, launch } from "../tests/support/index.mjs";
+import { Failure } from "../scripts/lib/process.mjs";
+import { convert, ISOLATED, launch, WEBGPU } from "../tests/support/index.mjs";
 
 /** @typedef {{ path: string, name: string, text?: string, language?: string }} Clip */
 
@@ -31,6 +32,26 @@ export function toSamples({ path }, gain) {
   return convert(path, "f32", ["-af", filter, "-ac", "1", "-ar", "16000", "-f", "f32le"]);
 }
 
+/** @type {(settings: import("./run.mjs").Settings) => string[]} */
+export const gpuFlags = ({ flags }) => [...WEBGPU, "--enable-gpu", ...flags];
+
+/**
+ * @param {Awaited<ReturnType<typeof launch>>} app
+ * @returns {Promise<{ name: string, software: boolean, features: string }>}
+ */
+export function adapterOf(app) {
+  return app.page.evaluate(async () => {
+    const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
+    if (!adapter) throw new Error("Chromium offers no WebGPU adapter.");
+    const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
+    const name = `${vendor} ${architecture} ${description}`.trim();
+    const offered = [...adapter.features, ...navigator.gpu.wgslLanguageFeatures];
+    const features = offered.filter((one) => /^(shader-f16|subgroups|packed_4x8.*)$/.test(one));
+    const software = isFallbackAdapter || /swiftshader|llvmpipe|basic render/i.test(name);
+    return { name, software, features: features.join(" ") };
+  });
+}
+
 /**
  * @typedef {object} Session
  * @property {import("./run.mjs").Variant} variant
@@ -53,7 +74,12 @@ export async function withModels(settings, use) {
   try {
     for (const variant of settings.variants) {
       const mounts = { "/page.mjs": join(root, "benches/page.mjs") };
-      apps.push(await launch({ mounts, headers: ISOLATED }));
+      const onCpu = settings.device === "cpu";
+      const flags = onCpu ? settings.flags : gpuFlags(settings);
+      apps.push(await launch({ mounts, headers: ISOLATED, flags }));
+      if (!onCpu && !settings.rehearse && (await adapterOf(apps.at(-1))).software) {
+        throw new Failure("The only WebGPU adapter is a software one. See docs/webgpu.md.");
+      }
       sessions.push(await load(apps.at(-1), variant, settings));
     }
     return await use(...sessions);

@@ -7,7 +7,7 @@ import { WASM_TARGET } from "../scripts/lib/toolchain.mjs";
 import { ISOLATED, launch } from "../tests/support/index.mjs";
 
 /** Bits a weight, headers included. */
-const BITS = { f32: 32, f16: 16, q8: 9, q4: 5 };
+export const BITS = { f32: 32, f16: 16, q8: 9, q4: 5 };
 const DTYPES = Object.keys(BITS);
 const CEILING = { products: 48e6, bytes: 256e6 };
 /** A single row passes over this many weights before it meets the same ones again. */
@@ -49,16 +49,13 @@ async function build(plain) {
   return out;
 }
 
-/** @param {import("./run.mjs").Settings} settings */
-export async function kernels({ variants: [{ plain }], runs }) {
-  const mounts = {
-    "/bench": await build(plain),
-    "/page.mjs": join(root, "benches/kernel-page.mjs"),
-  };
-  // A loop that is already running is never replaced by its optimised form.
-  const app = await launch({ mounts, headers: ISOLATED, flags: ["--js-flags=--no-liftoff"] });
-  /** @type {Measure} With several workers at once, it gives the mean of their times. */
-  const measure = (recipes, workers = 1) =>
+/**
+ * @param {Awaited<ReturnType<typeof launch>>} app It has the module and kernel-page.mjs mounted.
+ * @param {number} runs
+ * @returns {Measure} With several workers at once, it gives the mean of their times.
+ */
+export function timer(app, runs) {
+  return (recipes, workers = 1) =>
     app.page.evaluate(
       async ([request, length]) => {
         const inWorker = () => {
@@ -74,6 +71,17 @@ export async function kernels({ variants: [{ plain }], runs }) {
       },
       [{ recipes, rounds: 1 + 2 * runs }, workers],
     );
+}
+
+/** @param {import("./run.mjs").Settings} settings */
+export async function kernels({ variants: [{ plain }], runs }) {
+  const mounts = {
+    "/bench": await build(plain),
+    "/page.mjs": join(root, "benches/kernel-page.mjs"),
+  };
+  // A loop that is already running is never replaced by its optimised form.
+  const app = await launch({ mounts, headers: ISOLATED, flags: ["--js-flags=--no-liftoff"] });
+  const measure = timer(app, runs);
   try {
     return {
       tables: {
@@ -96,9 +104,10 @@ const ARITHMETIC = [
 const READING = ["readCeilings", CEILING.bytes];
 
 /** A product and its sum are two operations. @type {(products: number, ms: number) => number} */
-const gops = (products, ms) => (2 * products) / ms / 1e6;
+export const gops = (products, ms) => (2 * products) / ms / 1e6;
 /** @type {(names: string[], values: number[]) => Record<string, number>} */
-const named = (names, values) => Object.fromEntries(names.map((name, i) => [name, values[i]]));
+export const named = (names, values) =>
+  Object.fromEntries(names.map((name, i) => [name, values[i]]));
 
 /** @param {Measure} measure */
 async function ceilings(measure) {

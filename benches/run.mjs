@@ -8,6 +8,7 @@ import { Failure, main, runScript } from "../scripts/lib/process.mjs";
 import { accuracy } from "./accuracy.mjs";
 import { chart } from "./chart.mjs";
 import { chat, sizes } from "./chat.mjs";
+import { gpu } from "./gpu.mjs";
 import { kernels } from "./kernels.mjs";
 import { live } from "./live.mjs";
 import { long } from "./long.mjs";
@@ -17,14 +18,17 @@ import { speed } from "./speed.mjs";
 const USAGE = `npm run bench -- [options] [AUDIO...]                builds, then runs the first four
 npm run bench -- kernels|chat|sizes [options]
 npm run bench -- speed [options] [AUDIO...]
+npm run bench -- gpu [options] [AUDIO...]            builds, counts, and times a real GPU
 npm run bench -- accuracy|live|long [options] AUDIO...
 
 AUDIO is a file, or a folder with a manifest.jsonl of { file, text, language }.
 
-  --model ID       default openai/whisper-tiny; for chat SmolLM2-135M, or a GGUF file's path
+  --model ID       default openai/whisper-tiny; for chat and gpu SmolLM2-135M, or a GGUF file's path
   --dtype D,...    default q8
   --threads N,...  default 1
   --device D       default cpu
+  --flags="F ..."  more for Chromium, such as those that give it the GPU
+  --rehearse       lets a software adapter be timed, to try the benchmark itself
   --plain          the SIMD128 module, as on Safari
   --options JSON   for each call, such as {"language":"en"}
   --runs N         timed runs; default 3
@@ -43,10 +47,13 @@ AUDIO is a file, or a folder with a manifest.jsonl of { file, text, language }.
  * @property {string} model
  * @property {Variant[]} variants
  * @property {string} device
+ * @property {string[]} flags
+ * @property {boolean} [rehearse]
  * @property {object} options
  * @property {number} runs
  * @property {number} gain
  * @property {import("./peers.mjs").Peer[]} peers
+ * @property {number[]} [seconds] Of the clips that are synthesised when none are given.
  * @property {number} [minutes]
  * @property {number} [contextLength]
  */
@@ -56,7 +63,9 @@ function variant(dtype, threads = 1, plain = false) {
   return { name: `${dtype} ×${threads}${plain ? " plain" : ""}`, dtype, threads, plain };
 }
 
-const BENCHMARKS = { kernels, speed, chat, sizes, accuracy, live, long };
+const BENCHMARKS = { kernels, speed, chat, sizes, accuracy, live, long, gpu };
+const CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct";
+const MODELS = { chat: CHAT, sizes: CHAT, gpu: CHAT };
 const COMPARED = [
   ...["f32", "f16", "q8", "q4"].map((dtype) => variant(dtype)),
   variant("q8", 2),
@@ -73,6 +82,8 @@ function readArguments(args) {
       ["model", "dtype", "threads", "minutes", "json", "chart"].map((name) => [name, text()]),
     ),
     device: text("cpu"),
+    flags: text(""),
+    rehearse: { type: "boolean" },
     plain: { type: "boolean" },
     help: { type: "boolean" },
     options: text("{}"),
@@ -105,16 +116,15 @@ await main(async (args) => {
     .split(",")
     .flatMap((dtype) => threads.split(",").map((count) => variant(dtype, Number(count), plain)));
   const peers = values.peer.map(readPeer);
-  if (!named) await runScript("build");
+  if (!named || named === "gpu") await runScript("build");
 
   const report = { cpu: cpus()[0]?.model, cores: cpus().length, tables: {} };
   const allDetails = {};
   for (const name of named ? [named] : Object.keys(SUITE)) {
-    const isChat = ["chat", "sizes"].includes(name);
     const { tables, details } = await BENCHMARKS[name]({
       ...values,
-      model:
-        values.model ?? (isChat ? "HuggingFaceTB/SmolLM2-135M-Instruct" : "openai/whisper-tiny"),
+      model: values.model ?? MODELS[name] ?? "openai/whisper-tiny",
+      flags: values.flags.split(" ").filter(Boolean),
       variants: named || values.dtype || values.threads || plain ? asked : SUITE[name],
       audio: positionals,
       options: JSON.parse(values.options),
@@ -126,8 +136,9 @@ await main(async (args) => {
     allDetails[name] = details;
     for (const [title, table] of Object.entries(JSON.parse(JSON.stringify(tables, rounded)))) {
       if (Object.keys(table).length === 0) continue;
-      report.tables[title] = table;
-      console.log(`\n${title}`);
+      const heading = values.rehearse ? `${title} (a rehearsal, not GPU speed)` : title;
+      report.tables[heading] = table;
+      console.log(`\n${heading}`);
       console.table(table);
     }
   }

@@ -12,18 +12,21 @@ cranes grow small. The crossing takes forty minutes in fair weather, but the cha
 at low tide the boat must swing far to the north before it can turn toward the lighthouse. Nobody
 on board seemed to mind the delay, least of all the dog that slept under the ticket desk.`;
 
-/** @returns {Promise<import("./browser.mjs").Clip[]>} */
-async function synthesisedClips() {
+/** @type {(lengths?: number[]) => Promise<import("./browser.mjs").Clip[]>} */
+async function synthesisedClips(lengths = [3, 10, 27]) {
   const story = await speech(STORY);
   const clip = async (/** @type {number} */ seconds) => ({
     path: await convert(story, "wav", ["-t", `${seconds}`]),
   });
-  return Promise.all([3, 10, 27].map(clip));
+  return Promise.all(lengths.map(clip));
 }
 
 /** @param {import("./run.mjs").Settings} settings */
 export async function speed(settings) {
-  const clips = settings.audio.length > 0 ? listClips(settings.audio) : await synthesisedClips();
+  const clips =
+    settings.audio.length > 0
+      ? listClips(settings.audio)
+      : await synthesisedClips(settings.seconds);
   return withModels(settings, async (...sessions) => {
     const [rows, details, columns] = [sessions.map(() => ({})), {}, new Map()];
     for (const clip of clips) {

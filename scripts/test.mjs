@@ -68,7 +68,7 @@ const steps = {
     await clippy(...KERNELS, "-p", "sotto-bench");
     await clippy(...KERNELS, "-p", "sotto-bench", "--features", "relaxed");
     for (const crate of ["sotto-template", "sotto-grammar"]) await clippy(...WASM, "-p", crate);
-    await clippy(...WASM, "-p", "sotto-wasm", "--features", "webgpu");
+    await clippy(...WASM, "-p", "sotto-wasm", "-p", "sotto-bench", "--features", "webgpu");
   },
 
   async native() {

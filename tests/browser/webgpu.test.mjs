@@ -1,10 +1,18 @@
 // WebGPU through the public API. The software adapter is slow, so the models are tiny and random.
 
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
 import { distDir, root } from "../../scripts/lib/paths.mjs";
+import {
+  bindingLimit,
+  changedShader,
+  hardware,
+  inWorkers,
+  noFeatures,
+  skippedLaunches,
+  slowReads,
+} from "../support/adapters.mjs";
 import { launch, WEBGPU } from "../support/index.mjs";
 import { RANDOM_MODELS, randomWhisper } from "../support/random-whisper.mjs";
 
@@ -47,39 +55,6 @@ async function transcribe(name, options) {
   await page.close();
   const fetched = app.requests.slice(earlier).map(({ path }) => path);
   return { ...result, modules: fetched.filter((path) => /\/(webgpu|cpu)[^/]*$/.test(path)) };
-}
-
-/** Runs a function in the worker before its own code, to stand in for another GPU or driver. */
-async function inWorker(...preludes) {
-  const code = await readFile(join(distDir, "worker.js"), "utf8");
-  app.mount(
-    "/sotto/worker.js",
-    Buffer.from(preludes.map((run) => `(${run})();\n`).join("") + code),
-  );
-}
-
-function claimHardware() {
-  Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value: false });
-  Object.defineProperty(GPUAdapterInfo.prototype, "architecture", { value: "" });
-  Object.defineProperty(GPUAdapterInfo.prototype, "description", { value: "" });
-}
-
-function rejectOneShader() {
-  const create = GPUDevice.prototype.createShaderModule;
-  GPUDevice.prototype.createShaderModule = function ({ code, ...rest }) {
-    return create.call(this, { ...rest, code: code.replace("fn gelu", "nonsense") });
-  };
-}
-
-/** The device goes with the first message after the one that loads the model. */
-function loseDevice() {
-  const request = GPUAdapter.prototype.requestDevice;
-  let device;
-  GPUAdapter.prototype.requestDevice = async function (descriptor) {
-    device = await request.call(this, descriptor);
-    return device;
-  };
-  self.addEventListener("message", () => device?.destroy());
 }
 
 /** The words that the CPU gives, and those that WebGPU gives. */
@@ -126,35 +101,54 @@ test("auto refuses a software adapter, says why, and does not fetch the WebGPU m
 });
 
 test("auto takes a hardware adapter, and fetches no CPU module", async () => {
-  await inWorker(claimHardware);
+  await inWorkers(app, hardware);
   const { info, modules, message } = await transcribe("f32", {});
   assert.deepEqual([message, info.device, info.notes], [undefined, "webgpu", []]);
   assert.deepEqual(modules.toSorted(), ["/sotto/webgpu.js", "/sotto/webgpu.wasm"]);
 });
 
 test("asking for the CPU does not fetch the WebGPU module, whatever the adapter", async () => {
-  await inWorker(claimHardware);
+  await inWorkers(app, hardware);
   const { modules } = await transcribe("f32", { device: "cpu" });
   assert.deepEqual(modules.toSorted(), ["/sotto/cpu-relaxed.js", "/sotto/cpu-relaxed.wasm"]);
 });
 
-test("a rejected shader fails the load with a coded error", async () => {
-  await inWorker(rejectOneShader);
-  const { info, code, message } = await transcribe("f32", { device: "webgpu" });
-  assert.deepEqual([info, code], [undefined, "device-failed"], message);
-  assert.match(message, /ShaderModule.*device: "cpu"/);
+test("auto leaves a small model to the CPU where reads are slow, unless it is told", async () => {
+  await inWorkers(app, hardware, [slowReads, 100]);
+  const { info, modules } = await transcribe("f32", {});
+  assert.match(info.notes[0], /^The CPU is used because each result from WebGPU takes .* ms/);
+  assert.deepEqual(modules.toSorted(), ["/sotto/cpu-relaxed.js", "/sotto/cpu-relaxed.wasm"]);
+  assert.equal((await transcribe("f32", { device: "webgpu" })).info.device, "webgpu");
 });
 
-test("after a rejected shader, auto uses the CPU and says why", async () => {
-  const expected = await transcribe("f32", { device: "cpu" });
-  await inWorker(claimHardware, rejectOneShader);
-  const { info, text, message } = await transcribe("f32", {});
-  assert.deepEqual([message, info?.device, text], [undefined, "cpu", expected.text]);
-  assert.match(info.notes.join(" "), /WebGPU failed/);
+test("with no optional feature, and tensors split, the words are the same", async () => {
+  const settings = { device: "webgpu", dtype: "f16" };
+  const whole = await transcribe("bf16", settings);
+  await inWorkers(app, noFeatures, [bindingLimit, 8192]);
+  const split = await transcribe("bf16", settings);
+  assert.deepEqual([split.message, split.text], [undefined, whole.text]);
 });
 
-test("a lost device fails the call with a coded error", async () => {
-  await inWorker(loseDevice);
-  const { info, code, message } = await transcribe("f32", { device: "webgpu" });
-  assert.deepEqual([info?.device, code], ["webgpu", "device-failed"], message);
-});
+const FAULTY = {
+  "a rejected shader": [[changedShader, "fn gelu", "nonsense"], /refused some work.*WGSL/],
+  "a wrong product": [[changedShader, "+ square[3]", "- square[3]"], /of the matrix product/],
+  "a wrong packed product": [[changedShader, "[7], late.w", "[7], late.z"], /of the matrix product/],
+  "a wrong subgroup sum": [[changedShader, "subgroupAdd", "subgroupMin"], /wrong answer/],
+  "skipped attention": [[skippedLaunches, "AttentionTile"], /self-check of attention/],
+  "a skipped choice": [[skippedLaunches, "Choose"], /of the choice of tokens/],
+};
+
+for (const [name, [standIn, cause]] of Object.entries(FAULTY)) {
+  test(`${name} fails a load on WebGPU, and sends auto to the CPU with a note`, async () => {
+    const expected = await transcribe("f32", { device: "cpu" });
+    await inWorkers(app, hardware, standIn);
+    const forced = await transcribe("f32", { device: "webgpu" });
+    assert.deepEqual([forced.info, forced.code], [undefined, "device-failed"], forced.message);
+    assert.match(forced.message, cause);
+    assert.match(forced.message, /device: "cpu"/);
+    const { info, text, message } = await transcribe("f32", {});
+    assert.deepEqual([message, info?.device, text], [undefined, "cpu", expected.text]);
+    assert.match(info.notes[0], /^The CPU is used because WebGPU failed/);
+    assert.match(info.notes[0], cause);
+  });
+}

@@ -5,13 +5,13 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { buildSync } from "esbuild";
 import { root, wasmDir } from "../../scripts/lib/paths.mjs";
-import { asScript, bindingLimit, noFeatures } from "../support/adapters.mjs";
+import { asScript, bindingLimit, noFeatures, webgpuModule } from "../support/adapters.mjs";
 import { launch, WEBGPU } from "../support/index.mjs";
 import { randomWhisper } from "../support/random-whisper.mjs";
 
-const CASES = 60;
+// For each adapter, which has seeds of its own.
+const CASES = 40;
 // The largest errors in logits whose deviation is about 7. At q8 only the CPU rounds activations.
 const FROM_PYTORCH_AT_F32 = 5e-4;
 const FROM_CPU_AT_Q8 = 0.6;
@@ -29,8 +29,7 @@ const app = await launch({
   },
 });
 after(() => app.close());
-const entryPoints = [join(root, "pkg/src/worker/webgpu.ts")];
-app.mount("/webgpu.js", buildSync({ entryPoints, write: false }).outputFiles[0].contents);
+app.mount("/webgpu.js", webgpuModule());
 for (const [file, bytes] of randomWhisper(MODEL)) app.mount(`/model/${file}`, bytes);
 
 /** Calls `run` in a fresh page, since a panic ends a module's life. It gets `Probe` first. */
@@ -82,10 +81,10 @@ function assertClose(t, actual, expected, tolerance) {
 }
 
 for (const name of await withProbe((Probe) => Probe.checks())) {
-  for (const [adapter, standIns] of Object.entries(ADAPTERS)) {
+  for (const [index, [adapter, standIns]] of Object.entries(ADAPTERS).entries()) {
     test(`${name} on WebGPU with ${adapter}`, async (t) => {
-      const check = async (Probe, [name, cases]) => (await Probe.webgpu()).check(name, cases);
-      const error = await withProbe(check, [name, CASES], standIns);
+      const check = async (Probe, args) => (await Probe.webgpu()).check(...args);
+      const error = await withProbe(check, [name, index * CASES, CASES], standIns);
       t.diagnostic(`off by ${error.toExponential(1)} at most`);
     });
   }

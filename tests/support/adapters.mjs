@@ -3,7 +3,8 @@
 
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { distDir } from "../../scripts/lib/paths.mjs";
+import { buildSync } from "esbuild";
+import { distDir, root } from "../../scripts/lib/paths.mjs";
 
 /** A stand-in is a function, or a function and its arguments. */
 export const asScript = (standIns) =>
@@ -126,37 +127,47 @@ export function faults() {
   };
 }
 
-/** Counts what the worker asks of WebGPU. Any message on the channel "counts" is answered. */
+/**
+ * Counts what the worker asks of WebGPU. A step is all of that up to a read-back. A message on the
+ * channel "counts" is answered with the steps since the last one, and the state of the buffers.
+ */
 export function counted() {
-  const counts = { bytesRead: 0, bufferBytes: 0, largestBuffer: 0, mostReadsAtOnce: 0 };
-  const watch = (type, method, name, note = () => {}) => {
+  const none = { launches: 0, submits: 0, bytesRead: 0, buffers: 0, pipelines: 0, bindGroups: 0 };
+  const state = { bufferBytes: 0, largestBuffer: 0 };
+  const steps = [];
+  let [step, reading] = [{ ...none }, 0];
+  const watch = (type, method, note) => {
     const original = type.prototype[method];
-    counts[name] = 0;
     type.prototype[method] = function (...args) {
-      counts[name]++;
       const result = original.apply(this, args);
       note(this, args, result);
       return result;
     };
   };
-  let reading = 0;
-  watch(GPUComputePassEncoder, "dispatchWorkgroups", "launches");
-  watch(GPUQueue, "submit", "submits");
-  watch(GPUBuffer, "mapAsync", "reads", (buffer, [, , size], done) => {
-    counts.bytesRead += size ?? buffer.size;
-    counts.mostReadsAtOnce = Math.max(counts.mostReadsAtOnce, ++reading);
+  watch(GPUComputePassEncoder, "dispatchWorkgroups", () => step.launches++);
+  watch(GPUQueue, "submit", () => step.submits++);
+  watch(GPUDevice, "createBindGroup", () => step.bindGroups++);
+  watch(GPUDevice, "createComputePipeline", () => step.pipelines++);
+  watch(GPUDevice, "createComputePipelineAsync", () => step.pipelines++);
+  watch(GPUDevice, "createBuffer", (_, [{ size }]) => {
+    step.buffers++;
+    state.bufferBytes += size;
+    state.largestBuffer = Math.max(state.largestBuffer, size);
+  });
+  watch(GPUBuffer, "destroy", ({ size }) => {
+    state.bufferBytes -= size;
+  });
+  watch(GPUBuffer, "mapAsync", (buffer, [, , size], done) => {
+    steps.push({ ...step, bytesRead: size ?? buffer.size, readsUnderWay: ++reading });
+    step = { ...none };
     done.finally(() => reading--).catch(() => {});
   });
-  watch(GPUDevice, "createBuffer", "buffers", (_, [{ size }]) => {
-    counts.bufferBytes += size;
-    counts.largestBuffer = Math.max(counts.largestBuffer, size);
-  });
-  watch(GPUBuffer, "destroy", "destroyed", ({ size }) => {
-    counts.bufferBytes -= size;
-  });
-  watch(GPUDevice, "createBindGroup", "bindGroups");
-  watch(GPUDevice, "createComputePipeline", "pipelines");
-  watch(GPUDevice, "createComputePipelineAsync", "pipelines");
   const channel = new BroadcastChannel("counts");
-  channel.onmessage = () => channel.postMessage(counts);
+  channel.onmessage = () => channel.postMessage({ ...state, steps: steps.splice(0) });
+}
+
+/** `pkg/src/worker/webgpu.ts`, for pages that open a device without the library. */
+export function webgpuModule() {
+  const entryPoints = [join(root, "pkg/src/worker/webgpu.ts")];
+  return buildSync({ entryPoints, write: false }).outputFiles[0].contents;
 }

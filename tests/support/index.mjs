@@ -35,8 +35,14 @@ export const ISOLATED = {
   "cross-origin-embedder-policy": "require-corp",
 };
 
-/** Flags that give Chromium a software WebGPU adapter. */
-export const WEBGPU = ["--enable-unsafe-webgpu"];
+/**
+ * Flags that give Chromium a software WebGPU adapter. Without the second, it takes seconds to
+ * compile the clearing of each shader's workgroup memory.
+ */
+export const WEBGPU = [
+  "--enable-unsafe-webgpu",
+  "--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension",
+];
 
 /** Flags for a permitted microphone that plays a WAV file from the moment it is opened. */
 export function fakeMicrophone(wav, { loop = false } = {}) {

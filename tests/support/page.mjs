@@ -55,3 +55,12 @@ export async function failureOf(promise) {
     (error) => ({ isCoded: error instanceof SottoError, code: error.code, message: error.message }),
   );
 }
+
+/** Asks a stand-in from adapters.mjs, in a worker, and gives its answer. */
+export function ask(name, message) {
+  const channel = new BroadcastChannel(name);
+  return new Promise((resolve) => {
+    channel.onmessage = ({ data }) => resolve(data);
+    channel.postMessage(message);
+  }).finally(() => channel.close());
+}

@@ -4,11 +4,41 @@
 mod ceilings;
 mod operations;
 
+use std::sync::OnceLock;
+
+use burn::tensor::Device;
+use sotto_kernels::{download, upload};
 use wasm_bindgen::prelude::*;
+
+static DEVICE: OnceLock<Device> = OnceLock::new();
+
+fn device() -> &'static Device {
+    DEVICE.get().expect("`open` comes first")
+}
 
 #[wasm_bindgen(start)]
 fn start() {
     sotto_kernels::run_constructors();
+}
+
+#[wasm_bindgen(js_name = isOnGpu)]
+pub fn is_on_gpu() -> bool {
+    cfg!(feature = "webgpu")
+}
+
+#[wasm_bindgen]
+pub async fn open() -> Result<(), JsError> {
+    let opened = sotto_kernels::open().await?;
+    DEVICE.get_or_init(|| opened);
+    Ok(())
+}
+
+/// Waits for the work that has been queued: burn's, and then ours.
+#[wasm_bindgen]
+pub async fn finish() -> Result<(), JsError> {
+    device().flush()?;
+    download(upload(vec![0.0], 1, device())).await?;
+    Ok(())
 }
 
 /// Something to time, with its operands made.

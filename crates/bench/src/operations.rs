@@ -2,13 +2,14 @@
 
 use burn::tensor::ops::AttentionModuleOptions;
 use burn::tensor::quantization::{QuantScheme, QuantValue, ScaleDtype};
-use burn::tensor::{DType, Device, Tensor, TensorData, module};
+use burn::tensor::{DType, Tensor, TensorData, module};
 use sotto_kernels::{
-    Activation, Attending, HeadShape, KvStore, MatrixBuilder, Norm, PAGE, Precision, ops, reference,
+    Activation, Attending, HeadShape, KvStore, MatrixBuilder, Norm, PAGE, Precision, ops,
+    reference, upload_weights,
 };
 use wasm_bindgen::prelude::*;
 
-use crate::Case;
+use crate::{Case, device};
 
 const HEAD_WIDTH: usize = 64;
 
@@ -18,7 +19,12 @@ fn values(count: usize) -> Vec<f32> {
 }
 
 fn tensor<const D: usize>(shape: [usize; D]) -> Tensor<D> {
-    Tensor::from_data(TensorData::new(values(shape.iter().product()), shape), &Device::flex())
+    Tensor::from_data(TensorData::new(values(shape.iter().product()), shape), device())
+}
+
+/// As [`tensor`], for our kernels.
+fn ours<const D: usize>(shape: [usize; D]) -> Tensor<D> {
+    upload_weights(values(shape.iter().product()), shape, device())
 }
 
 fn precision(dtype: &str) -> Precision {
@@ -28,11 +34,11 @@ fn precision(dtype: &str) -> Precision {
 /// Each run takes the next of `copies` of the weights, so that they can be out of cache.
 #[wasm_bindgen]
 pub fn linear(dtype: &str, rows: usize, inputs: usize, outputs: usize, copies: usize) -> Case {
-    let (x, row) = (tensor([rows, inputs]), values(inputs));
+    let (x, row) = (ours([rows, inputs]), values(inputs));
     let matrix = |_| {
         let mut builder = MatrixBuilder::new(outputs, inputs, precision(dtype));
         (0..outputs).for_each(|_| builder.push_rows(&row));
-        builder.finish(&Device::flex())
+        builder.finish(device())
     };
     let mut weights = Vec::from_iter((0..copies).map(matrix)).into_iter().cycle();
     Case::new(move || weights.next().map(|w| ops::linear(&x, &w, None, Activation::Identity, None)))
@@ -60,13 +66,9 @@ pub fn stock_linear(
 pub fn attention(dtype: &str, rows: usize, keys: usize, heads: usize, group: usize) -> Case {
     let shape = HeadShape { heads, group, width: HEAD_WIDTH };
     let pages = Vec::from_iter(0..keys.div_ceil(PAGE) as u32);
-    let mut store = KvStore::new(shape, precision(dtype), pages.len(), &Device::flex());
-    ops::store_kv(
-        &mut store,
-        &tensor([keys, 2 * shape.columns()]),
-        &Vec::from_iter(0..keys as u32),
-    );
-    let x = tensor([rows, shape.query_columns()]);
+    let mut store = KvStore::new(shape, precision(dtype), pages.len(), device());
+    ops::store_kv(&mut store, &ours([keys, 2 * shape.columns()]), &Vec::from_iter(0..keys as u32));
+    let x = ours([rows, shape.query_columns()]);
     Case::new(move || {
         ops::attention(&x, &store, &[Attending { rows, pages: &pages, keys, causal: false }])
     })
@@ -82,8 +84,7 @@ pub fn stock_attention(rows: usize, keys: usize, heads: usize, group: usize) -> 
 
 #[wasm_bindgen]
 pub fn norm(is_rms: bool, has_bias: bool, rows: usize, width: usize) -> Case {
-    let (x, weight, bias) =
-        (tensor([rows, width]), tensor([width]), has_bias.then(|| tensor([width])));
+    let (x, weight, bias) = (ours([rows, width]), ours([width]), has_bias.then(|| ours([width])));
     let kind = if is_rms { Norm::Rms } else { Norm::Layer };
     Case::new(move || ops::norm(kind, &x, &weight, bias.as_ref(), 1e-5))
 }

@@ -1,5 +1,9 @@
 /** Whether to use WebGPU, which is decided before its module is fetched. */
 
+// TypeScript's own library has WebGPU's types, but not these constants.
+declare const GPUBufferUsage: Record<"MAP_READ" | "COPY_DST", number>;
+declare const GPUMapMode: Record<"READ", number>;
+
 /** Firefox looks for finished work every 100 ms. Other browsers answer within a few. */
 const SLOW_READ_MS = 30;
 

@@ -11,6 +11,9 @@ use wasm_bindgen::prelude::*;
 
 use crate::DeviceError;
 
+/// A browser's message can quote a whole shader.
+const CAUSE_WORDS: usize = 30;
+
 // wgpu's own handlers panic at a `GPUInternalError`, which is how a driver refuses a valid shader.
 #[wasm_bindgen]
 extern "C" {
@@ -49,10 +52,10 @@ impl Health {
         let (on_error, on_loss) = (health.clone(), health.clone());
         let on_error = Closure::<dyn Fn(ErrorEvent)>::new(move |event: ErrorEvent| {
             let (error, message) = (event.error(), event.error().message());
-            let cause = message.lines().next().unwrap_or_default().trim_end_matches('.');
+            let cause = Vec::from_iter(message.split_whitespace().take(CAUSE_WORDS)).join(" ");
             on_error.fail(match error.is_instance_of::<OutOfMemoryError>() {
                 true => DeviceError::OutOfMemory,
-                false => DeviceError::Refused(cause.into()),
+                false => DeviceError::Refused(cause.trim_end_matches('.').into()),
             });
         });
         device.set_onuncapturederror(on_error.into_js_value());

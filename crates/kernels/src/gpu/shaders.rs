@@ -45,15 +45,17 @@ macro_rules! wgsl {
 
 impl Shader {
     pub fn source(self, features: Features) -> String {
-        let halves = if features.has_f16 { wgsl!("halves_native") } else { wgsl!("halves_packed") };
         let matrix = |precision: Precision| {
-            format!("const PRECISION = {}u;\n{halves}{}", precision as u32, wgsl!("matrix"))
+            format!("const PRECISION = {}u;\n{}", precision as u32, wgsl!("matrix"))
         };
         let pages = |Heads { precision, width, is_aligned }| {
-            let cells =
-                if precision == Precision::F32 { wgsl!("cells_f32") } else { wgsl!("cells_f16") };
+            let cells = match (precision, features.has_f16) {
+                (Precision::F32, _) => wgsl!("cells_f32"),
+                (_, true) => wgsl!("cells_f16"),
+                (_, false) => wgsl!("cells_packed"),
+            };
             let sizes = format!("const PAGE = {PAGE}u;\nconst WIDTH = {width}u;\n");
-            format!("{sizes}const IS_ALIGNED = {is_aligned};\n{halves}{cells}{}", wgsl!("pages"))
+            format!("{sizes}const IS_ALIGNED = {is_aligned};\n{cells}{}", wgsl!("pages"))
         };
         let trail = format!("const TRAIL = {TRAIL}u;\n");
         let body = match self {

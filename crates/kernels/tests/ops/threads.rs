@@ -26,10 +26,15 @@ fn every_operation(rows: usize, precision: Precision) -> impl FnMut() -> Tensor<
     let mut store = KvStore::new(SHAPE, precision, pages.len(), &bench.device);
     let slots = Vec::from_iter(0..rows as u32);
     let tokens = Vec::from_iter(slots.iter().map(|slot| slot % 9));
-    let reversed = Vec::from_iter(slots.iter().rev().copied().map(Some));
+    let reversed = Vec::from_iter(slots.iter().rev().copied().map(Some).chain([None]));
     move || {
-        let x =
-            ops::norm(Norm::Layer, &ops::embed(&table, &tokens, None, None), &gain, Some(&gain), 1e-5);
+        let x = ops::norm(
+            Norm::Layer,
+            &ops::embed(&table, &tokens, None, None),
+            &gain,
+            Some(&gain),
+            1e-5,
+        );
         let x = ops::linear(&x, &weight, None, Activation::SwiGlu, None);
         let rotary = Rotary { interleaved: false, epsilon: 0.0 };
         let x = ops::rotate_and_store(&mut store, &x, &slots, rotary, &angles, None);

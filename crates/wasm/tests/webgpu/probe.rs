@@ -60,10 +60,10 @@ impl Probe {
         NAMES.iter().map(|&name| name.into()).collect()
     }
 
-    /// Runs the first cases of a check, and returns the largest error.
-    pub async fn check(&self, name: &str, cases: u32) -> f32 {
+    /// Runs some cases of a check, and returns the largest error.
+    pub async fn check(&self, name: &str, first: u32, cases: u32) -> f32 {
         let mut bench = Bench::new(self.0.clone());
-        for seed in 0..cases {
+        for seed in first..first + cases {
             run(name, bench.case(seed.into())).await;
         }
         bench.largest_error

@@ -3,12 +3,11 @@
 
 const WORKGROUP = 256u;
 const SLOTS = 1u;
-const STRETCH = 1024u;
+const STRETCH = 4u * WORKGROUP;
 // Each quad of the values is mixed by this many invocations, which take turns at the keys.
 const SHARES = WORKGROUP / QUADS;
 
 var<workgroup> weights: array<f32, STRETCH>;
-var<workgroup> mixes: array<vec4f, WORKGROUP>;
 
 fn run(group: u32) {
     let band = band_at(group / (args.heads * args.group));
@@ -40,11 +39,15 @@ fn run(group: u32) {
         }
         workgroupBarrier();
     }
-    mixes[lane] = mixed;
+    // The weights are done with, so their room holds the shares.
+    for (var i = 0u; i < 4u; i++) {
+        weights[4u * lane + i] = mixed[i];
+    }
     sum = group_sum(sum);
     if lane < QUADS {
         for (var share = 1u; share < SHARES; share++) {
-            mixed += mixes[share * QUADS + lane];
+            let at = 4u * (share * QUADS + lane);
+            mixed += vec4f(weights[at], weights[at + 1u], weights[at + 2u], weights[at + 3u]);
         }
         write(band.first_row, head, lane, mixed / sum);
     }

@@ -1,11 +1,11 @@
-// Four dimensions of a key or a value, in pages of f16.
+// Four dimensions of a key or a value, in pages of f16, on a device with `shader-f16`.
 
-alias Cell = Halves;
+alias Cell = vec4<f16>;
 
 fn from_cell(cell: Cell) -> vec4f {
-    return widen(cell);
+    return vec4f(cell);
 }
 
 fn to_cell(values: vec4f) -> Cell {
-    return narrow(values);
+    return Cell(clamp(values, vec4f(-65504.0), vec4f(65504.0)));
 }

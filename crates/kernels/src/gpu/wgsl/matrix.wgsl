@@ -34,14 +34,15 @@ fn floats(at: u32) -> mat4x4f {
     );
 }
 
+// A bitcast to f16 would do with `shader-f16`, but Firefox has none that changes a width.
 fn halves(at: u32) -> mat4x4f {
     let early = words[at];
     let late = words[at + 2u];
     return transpose(mat4x4f(
-        widen(halves_of(vec2u(early.x, late.x))),
-        widen(halves_of(vec2u(early.y, late.y))),
-        widen(halves_of(vec2u(early.z, late.z))),
-        widen(halves_of(vec2u(early.w, late.w))),
+        vec4f(unpack2x16float(early.x), unpack2x16float(late.x)),
+        vec4f(unpack2x16float(early.y), unpack2x16float(late.y)),
+        vec4f(unpack2x16float(early.z), unpack2x16float(late.z)),
+        vec4f(unpack2x16float(early.w), unpack2x16float(late.w)),
     ));
 }
 

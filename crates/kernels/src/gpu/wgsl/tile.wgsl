@@ -1,5 +1,5 @@
-// The product for many rows. A workgroup computes a tile of 64 rows and 16 quads, one block of
-// inputs at a time, and an invocation has 8 of those rows and one quad.
+// The product for many rows. A workgroup computes a tile of 64 rows and 16 quads, `DEPTH` inputs at a
+// time, and an invocation has 8 of those rows and one quad.
 
 const WORKGROUP = 128u;
 const TILE_ROWS = 64u;
@@ -13,8 +13,8 @@ fn run(group: u32) {
     let quad = lane % TILE_QUADS;
     var upper = mat4x4f();
     var lower = mat4x4f();
-    for (var block = 0u; 32u * block < args.inputs; block++) {
-        stage(first_row, min(first_quad + quad, args.quads - 1u), block);
+    for (var input = 0u; input < args.inputs; input += DEPTH) {
+        stage(first_row, min(first_quad + quad, args.quads - 1u), input);
         workgroupBarrier();
         if first_row + row < args.rows {
             multiply(&upper, &lower, row, quad);

@@ -1,12 +1,15 @@
 // A tile's operands as bytes, for the packed dot product. `levels.wgsl` has made its inputs.
 
+const DEPTH = 32u;
+
 @group(0) @binding(4) var<storage, read> levels: array<vec4u>;
 
 // Each row's three vectors, and the quads of eight steps and then of the headers.
 var<workgroup> inputs: array<vec4u, TILE_ROWS * 3u>;
 var<workgroup> weights: array<vec4u, 9u * TILE_QUADS>;
 
-fn stage(first_row: u32, quad: u32, block: u32) {
+fn stage(first_row: u32, quad: u32, input: u32) {
+    let block = input / DEPTH;
     let blocks = (args.inputs + 31u) / 32u;
     for (var i = lane; i < TILE_ROWS * 3u; i += WORKGROUP) {
         let row = min(first_row + i / 3u, args.rows - 1u);

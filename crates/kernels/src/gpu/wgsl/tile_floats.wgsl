@@ -1,10 +1,13 @@
-// A tile's operands as f32. Together they fill the 16 KiB that a workgroup is sure to have.
+// A tile's operands as f32.
+
+const DEPTH = 16u;
+const STEPS = DEPTH / 4u;
 
 @group(0) @binding(4) var<storage, read> x: array<vec4f>;
 
-// Each row's eight steps, and each input's quads.
-var<workgroup> inputs: array<vec4f, TILE_ROWS * 8u>;
-var<workgroup> weights: array<vec4f, 32u * TILE_QUADS>;
+// Each row's steps, and each input's quads.
+var<workgroup> inputs: array<vec4f, TILE_ROWS * STEPS>;
+var<workgroup> weights: array<vec4f, DEPTH * TILE_QUADS>;
 
 fn stage_square(at: u32, square: mat4x4f, scale: vec4f) {
     weights[at] = square[0] * scale;
@@ -13,26 +16,27 @@ fn stage_square(at: u32, square: mat4x4f, scale: vec4f) {
     weights[at + 3u * TILE_QUADS] = square[3] * scale;
 }
 
-fn stage(first_row: u32, quad: u32, block: u32) {
-    for (var i = lane; i < TILE_ROWS * 8u; i += WORKGROUP) {
-        let row = min(first_row + i / 8u, args.rows - 1u);
-        inputs[i] = four(row * args.inputs, args.inputs, 32u * block + i % 8u * 4u);
+fn stage(first_row: u32, quad: u32, input: u32) {
+    for (var i = lane; i < TILE_ROWS * STEPS; i += WORKGROUP) {
+        let row = min(first_row + i / STEPS, args.rows - 1u);
+        inputs[i] = four(row * args.inputs, args.inputs, input + i % STEPS * 4u);
     }
     let index = lane / TILE_QUADS;
-    if index < 4u {
-        let own = octet(quad, 4u * block + index);
+    if index < DEPTH / 8u {
+        let own = octet(quad, input / 8u + index);
         let at = 8u * index * TILE_QUADS + lane % TILE_QUADS;
         stage_square(at, own.early, own.scale);
         stage_square(at + 4u * TILE_QUADS, own.late, own.scale);
     }
 }
 
-fn four_rows(at: u32) -> mat4x4f {
-    return mat4x4f(inputs[at], inputs[at + 8u], inputs[at + 16u], inputs[at + 24u]);
+fn four_rows(row: u32, step: u32) -> mat4x4f {
+    let at = STEPS * (row + vec4u(0u, 1u, 2u, 3u)) + step;
+    return mat4x4f(inputs[at.x], inputs[at.y], inputs[at.z], inputs[at.w]);
 }
 
 fn multiply(upper: ptr<function, mat4x4f>, lower: ptr<function, mat4x4f>, row: u32, quad: u32) {
-    for (var step = 0u; step < 8u; step++) {
+    for (var step = 0u; step < STEPS; step++) {
         let at = 4u * step * TILE_QUADS + quad;
         let square = mat4x4f(
             weights[at],
@@ -40,7 +44,7 @@ fn multiply(upper: ptr<function, mat4x4f>, lower: ptr<function, mat4x4f>, row: u
             weights[at + 2u * TILE_QUADS],
             weights[at + 3u * TILE_QUADS],
         );
-        *upper = add_products(*upper, square, four_rows(8u * row + step));
-        *lower = add_products(*lower, square, four_rows(8u * row + 32u + step));
+        *upper = add_products(*upper, square, four_rows(row, step));
+        *lower = add_products(*lower, square, four_rows(row + 4u, step));
     }
 }
