@@ -3,6 +3,7 @@
 //   npm test -- lint browser
 //
 // runs only the named steps. `types`, `publint`, `browser` and `package` check what `build` made.
+// `gpu-models` does too, and is so slow that it runs only when it is named.
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -48,6 +49,14 @@ async function testFiles(folder) {
   await run(process.execPath, [...options, ...files.map((file) => join(folder, file))]);
 }
 
+async function buildProbe() {
+  const build = ["build", ...WASM, "-p", "sotto-wasm", "--example", "probe"];
+  await rust("cargo", [...build, "--features", "webgpu"]);
+  const probe = join(cacheDir, "target-webgpu", WASM_TARGET, "release/examples/probe.wasm");
+  const out = ["--out-dir", join(wasmDir, "probe")];
+  await rust("wasm-bindgen", [probe, "--target", "web", "--no-typescript", ...out]);
+}
+
 const steps = {
   async lint() {
     await runTool("biome", ["check", "--error-on-warnings"]);
@@ -91,12 +100,13 @@ const steps = {
   },
 
   async gpu() {
-    const build = ["build", ...WASM, "-p", "sotto-wasm", "--example", "probe"];
-    await rust("cargo", [...build, "--features", "webgpu"]);
-    const probe = join(cacheDir, "target-webgpu", WASM_TARGET, "release/examples/probe.wasm");
-    const out = ["--out-dir", join(wasmDir, "probe")];
-    await rust("wasm-bindgen", [probe, "--target", "web", "--no-typescript", ...out]);
+    await buildProbe();
     await testFiles("tests/gpu");
+  },
+
+  async "gpu-models"() {
+    await buildProbe();
+    await testFiles("tests/gpu-models");
   },
 
   browser: () => testFiles("tests/browser"),
@@ -105,10 +115,10 @@ const steps = {
 };
 
 await main(async (names) => {
-  const chosen = pick(steps, names);
+  const chosen = pick(steps, names).filter(([name]) => name !== "gpu-models" || names.length > 0);
   await ensureDependencies();
   // Checked first, so that a missing program is named before the long build and not after it.
-  if (chosen.some(([name]) => ["native", "gpu", "browser", "package"].includes(name))) {
+  if (chosen.some(([name]) => /native|gpu|browser|package/.test(name))) {
     await ensurePrograms(PROGRAMS);
   }
   for (const [name, step] of chosen) {

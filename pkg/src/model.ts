@@ -16,7 +16,7 @@ export interface LoadProgress {
 }
 
 export interface LoadOptions {
-  /** `"auto"` takes a hardware WebGPU adapter, else the CPU. `"webgpu"` takes a software one too. */
+  /** `"auto"` picks the faster, and never a software adapter. `"webgpu"` takes one of those too. */
   device?: "auto" | "webgpu" | "cpu";
   /** `"auto"` is `"q8"`, or `"q4"` for a file that holds 4-bit weights. */
   dtype?: "auto" | "f32" | "f16" | "q8" | "q4";

@@ -1,8 +1,10 @@
 // A GPU that fails after the model has loaded.
 
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
-import { faults, hardware, inWorkers } from "../support/adapters.mjs";
+import { distDir } from "../../scripts/lib/paths.mjs";
+import { faults, hardware, inWorkers, noErrorAttribute } from "../support/adapters.mjs";
 import { mountModels, openModel, TINY } from "../support/gpu-counts.mjs";
 import { launch, WEBGPU } from "../support/index.mjs";
 
@@ -10,7 +12,7 @@ const app = await launch({ flags: WEBGPU });
 after(() => app.close());
 afterEach(() => assert.deepEqual(app.errors.splice(0), []));
 mountModels(app);
-await inWorkers(app, hardware, faults);
+await inWorkers(app, hardware, noErrorAttribute, faults);
 
 /**
  * Makes a call, and then one after each of `script`'s faults has been set.
@@ -56,7 +58,7 @@ for (const model of Object.values(TINY)) {
   });
 
   test(`a ${model.kind} model whose device is lost between calls fails none`, async () => {
-    const { all } = await outcomes(model, "auto", [idle("lost"), undefined, idle("lost")]);
+    const { all } = await outcomes(model, "auto", [idle("lost"), idle("lost"), idle("lost")]);
     assert.deepEqual(all, ["webgpu", "webgpu", "webgpu"]);
   });
 
@@ -68,11 +70,19 @@ for (const model of Object.values(TINY)) {
   });
 }
 
-test("auto gives up on a GPU that fails twice in a row", async () => {
-  const script = [during("lost"), { fault: "lost", after: 0 }, idle("lost")];
+test("auto gives up on a GPU that fails two calls in a row, and on no other", async () => {
+  const script = [during("lost"), undefined, idle("nonsense"), idle("nonsense"), undefined];
   const { all, notes } = await outcomes(TINY.chat, "auto", script);
-  assert.deepEqual(all, ["device-failed", "webgpu", "cpu"]);
-  assert.match(notes[0], /twice in a row/);
+  assert.deepEqual(all, ["device-failed", "webgpu", "device-failed", "device-failed", "cpu"]);
+  assert.match(notes[0], /two calls in a row/);
+});
+
+test("it goes back to the GPU if the CPU's module cannot be fetched", async (t) => {
+  const file = "/sotto/cpu-relaxed.wasm";
+  app.mount(file, (_, response) => response.writeHead(503).end());
+  t.after(() => app.mount(file, join(distDir, "cpu-relaxed.wasm")));
+  const { all } = await outcomes(TINY.chat, "auto", [during("lost"), during("lost"), undefined]);
+  assert.deepEqual(all, ["device-failed", "device-failed", "webgpu"]);
 });
 
 test("a model that was told to use WebGPU waits for it to come back", async () => {

@@ -16,8 +16,8 @@ import {
 import { launch, WEBGPU } from "../support/index.mjs";
 import { RANDOM_MODELS, randomWhisper } from "../support/random-whisper.mjs";
 
-// How far a word's probability may be from the CPU's. At q8 only the CPU rounds activations, and
-// these models magnify that with a final gain of 10.
+// How far a word's probability may be from the CPU's. At q8 the two round activations differently,
+// and these models magnify that with a final gain of 10.
 const TOLERANCE = { f32: 1e-4, q8: 0.1 };
 
 // The same samples on every machine, since a random model has near ties.
@@ -132,7 +132,10 @@ test("with no optional feature, and tensors split, the words are the same", asyn
 const FAULTY = {
   "a rejected shader": [[changedShader, "fn gelu", "nonsense"], /refused some work.*WGSL/],
   "a wrong product": [[changedShader, "+ square[3]", "- square[3]"], /of the matrix product/],
-  "a wrong packed product": [[changedShader, "[7], late.w", "[7], late.z"], /of the matrix product/],
+  "a wrong packed product": [
+    [changedShader, "[7], late.w", "[7], late.z"],
+    /of the matrix product/,
+  ],
   "a wrong subgroup sum": [[changedShader, "subgroupAdd", "subgroupMin"], /wrong answer/],
   "skipped attention": [[skippedLaunches, "AttentionTile"], /self-check of attention/],
   "a skipped choice": [[skippedLaunches, "Choose"], /of the choice of tokens/],

@@ -1,18 +1,16 @@
-// The WebGPU kernels and logits on Chromium's software adapter, which the public API does not
-// expose. `npm test -- gpu` builds crates/wasm/tests/webgpu/probe.rs, and then runs this.
+// The WebGPU kernels and a random model's logits, on Chromium's software adapter.
 
-import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { after, test } from "node:test";
-import { root, wasmDir } from "../../scripts/lib/paths.mjs";
-import { asScript, bindingLimit, noFeatures, webgpuModule } from "../support/adapters.mjs";
-import { launch, WEBGPU } from "../support/index.mjs";
+import { test } from "node:test";
+import { root } from "../../scripts/lib/paths.mjs";
+import { bindingLimit, noFeatures } from "../support/adapters.mjs";
+import { app, assertClose, logits, withProbe } from "../support/probe.mjs";
 import { randomWhisper } from "../support/random-whisper.mjs";
 
 // For each adapter, which has seeds of its own.
 const CASES = 40;
-// The largest errors in logits whose deviation is about 7. At q8 only the CPU rounds activations.
+// The largest errors in logits whose deviation is about 7. At q8 the two round differently.
 const FROM_PYTORCH_AT_F32 = 5e-4;
 const FROM_CPU_AT_Q8 = 0.6;
 
@@ -21,64 +19,9 @@ const ADAPTERS = { "every feature": [], "no features, split": [noFeatures, [bind
 
 const MODEL = "f16";
 const fixtures = JSON.parse(await readFile(join(root, "tests/reference/fixtures/random.json")));
-const app = await launch({
-  flags: WEBGPU,
-  mounts: {
-    "/probe": join(wasmDir, "probe"),
-    "/clip.pcm": join(root, "crates/whisper/src/padding.pcm"),
-  },
-});
-after(() => app.close());
-app.mount("/webgpu.js", webgpuModule());
 for (const [file, bytes] of randomWhisper(MODEL)) app.mount(`/model/${file}`, bytes);
 
-/** Calls `run` in a fresh page, since a panic ends a module's life. It gets `Probe` first. */
-async function withProbe(run, argument, standIns = []) {
-  const page = await app.newPage();
-  try {
-    await page.evaluate(asScript(standIns));
-    const probe = await page.evaluateHandle(async () => {
-      (await import("/webgpu.js")).askForSubgroups();
-      const module = await import("/probe/probe.js");
-      await module.default();
-      return module.Probe;
-    });
-    return await new Promise((resolve, reject) => {
-      page
-        .exposeFunction("panicked", (message) => reject(new Error(message)))
-        .then(() => probe.evaluate(run, argument))
-        .then(resolve, reject);
-    });
-  } finally {
-    await page.close();
-  }
-}
-
-function logits(device, quantise) {
-  return withProbe(
-    async (Probe, [device, quantise, tokens]) => {
-      const text = async (path) => (await fetch(path)).text();
-      const bytes = async (path) => (await fetch(path)).arrayBuffer();
-      const logits = await (await Probe[device]()).logits(
-        await text("/model/config.json"),
-        await text("/model/tokenizer.json"),
-        new Uint8Array(await bytes("/model/model.safetensors")),
-        quantise,
-        Float32Array.from(new Int16Array(await bytes("/clip.pcm")), (sample) => sample / 32768),
-        Uint32Array.from(tokens),
-      );
-      return Array.from(logits);
-    },
-    [device, quantise, fixtures[MODEL].tokens],
-  );
-}
-
-function assertClose(t, actual, expected, tolerance) {
-  assert.equal(actual.length, expected.length);
-  const error = actual.reduce((most, value, i) => Math.max(most, Math.abs(value - expected[i])), 0);
-  t.diagnostic(`off by ${error.toExponential(1)} at most`);
-  assert.ok(error <= tolerance, `off by ${error}, which is over ${tolerance}`);
-}
+const model = { kind: "speech", folder: "/model", tokens: fixtures[MODEL].tokens };
 
 for (const name of await withProbe((Probe) => Probe.checks())) {
   for (const [index, [adapter, standIns]] of Object.entries(ADAPTERS).entries()) {
@@ -91,11 +34,16 @@ for (const name of await withProbe((Probe) => Probe.checks())) {
 }
 
 test("f32 logits agree with PyTorch's", async (t) => {
-  const [all, { indices, values }] = [await logits("webgpu", false), fixtures[MODEL].logits];
+  const [all, { indices, values }] = [await logits(model, "webgpu", "f32"), fixtures[MODEL].logits];
   const sampled = indices.map((index) => all[index]);
   assertClose(t, sampled, values, FROM_PYTORCH_AT_F32);
 });
 
 test("q8 logits agree with the CPU's", async (t) => {
-  assertClose(t, await logits("webgpu", true), await logits("cpu", true), FROM_CPU_AT_Q8);
+  assertClose(
+    t,
+    await logits(model, "webgpu", "q8"),
+    await logits(model, "cpu", "q8"),
+    FROM_CPU_AT_Q8,
+  );
 });

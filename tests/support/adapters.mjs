@@ -66,6 +66,11 @@ export function skippedLaunches(name) {
   };
 }
 
+/** As in Safari, errors reach only those who call `addEventListener`. */
+export function noErrorAttribute() {
+  delete GPUDevice.prototype.onuncapturederror;
+}
+
 /** As in Firefox, reads end only on the ticks of a timer. */
 export function slowReads(period) {
   const map = GPUBuffer.prototype.mapAsync;
@@ -109,6 +114,14 @@ export function faults() {
     memory: () => setTimeout(raise, 0, new GPUOutOfMemoryError("No room.")),
     internal: () => setTimeout(raise, 0, new GPUInternalError("The driver gave up.")),
     dropped: () => "skip",
+    nonsense() {
+      const { getMappedRange } = GPUBuffer.prototype;
+      GPUBuffer.prototype.getMappedRange = function (...range) {
+        GPUBuffer.prototype.getMappedRange = getMappedRange;
+        // After the stamp comes the token, which the shader sets to this for logits that are NaN.
+        return new Float32Array(getMappedRange.apply(this, range)).fill(-2, 1, 2).buffer;
+      };
+    },
   };
   const strike = () => {
     if (!due || due.after-- > 0) return undefined;

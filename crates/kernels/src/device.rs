@@ -42,6 +42,12 @@ pub async fn open() -> Result<Device, DeviceError> {
     Ok(Device::flex())
 }
 
+/// Ends the newest GPU device, if there is one, which gives back its memory.
+pub fn abandon() {
+    #[cfg(feature = "webgpu")]
+    gpu::abandon();
+}
+
 /// Compiles every kernel that the device's weights and caches can need, and checks its results.
 pub async fn self_check(device: &Device) -> Result<(), DeviceError> {
     on_gpu!(device, gpu::self_check(device).await);

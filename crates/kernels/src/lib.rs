@@ -24,7 +24,8 @@ pub use choice::{
 #[cfg(not(target_arch = "wasm32"))]
 pub use cpu::set_threads;
 pub use device::{
-    DeviceError, download, failure, held_bytes, lead, open, self_check, upload, upload_weights,
+    DeviceError, abandon, download, failure, held_bytes, lead, open, self_check, upload,
+    upload_weights,
 };
 pub use kv::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE};
 pub use matrix::{Matrix, MatrixBuilder, Precision};

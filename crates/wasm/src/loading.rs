@@ -16,6 +16,12 @@ pub fn reporter(on_progress: &Function) -> impl Fn(&str, u64, u64) {
     }
 }
 
+/// For a GPU whose results cannot be trusted, though it has reported no error.
+#[wasm_bindgen(js_name = abandonDevice)]
+pub fn abandon_device() {
+    sotto_kernels::abandon();
+}
+
 /// Refuses a safetensors file by its start. Returns false if more of it is needed.
 #[wasm_bindgen(js_name = checkSafetensors)]
 pub fn check_safetensors(start: File, length: Option<f64>) -> Result<bool, Coded> {

@@ -13,7 +13,6 @@ import { startThreads } from "./threads.js";
 import { askForSubgroups, webgpuObstacle } from "./webgpu.js";
 
 const PROGRESS_INTERVAL_MS = 50;
-const DEVICE_FAILURES = ["webgpu-unavailable", "device-failed", "out-of-memory"];
 
 /** A load is cancelled by ending its worker. */
 export const UNINTERRUPTED: Host = { turn: () => undefined, cancelled: false };
@@ -53,14 +52,16 @@ export class Engine<Model extends Loaded> {
   #current!: { model: Model; info: ModelInfo };
   #threads = 1;
   #recovery: Promise<void> | undefined;
-  #callsSinceRecovery = Number.POSITIVE_INFINITY;
+  /** Devices that have failed a call since one last succeeded. */
+  #strikes = 0;
+  #struck: Model | undefined;
 
   constructor(request: LoadRequest, recipe: Recipe<Model>) {
     this.#request = request;
     this.#recipe = recipe;
   }
 
-  /** It is replaced by `recover`. */
+  /** It is replaced after its device fails. */
   get model(): Model {
     return this.#current.model;
   }
@@ -87,23 +88,35 @@ export class Engine<Model extends Loaded> {
     throw new SottoError("webgpu-unavailable", message);
   }
 
-  /** Loads the model again if its device has failed. Every call starts with this. */
-  async recover(): Promise<void> {
+  /** Does a call's work, after loading the model again if its device has failed. */
+  async use(work: (model: Model) => Promise<void>): Promise<void> {
     if (this.model.hasFailed()) {
       this.#recovery ??= this.#reload().finally(() => {
         this.#recovery = undefined;
       });
     }
     await this.#recovery;
-    this.#callsSinceRecovery++;
+    const { model } = this;
+    try {
+      await work(model);
+      if (model !== this.#struck) this.#strikes = 0;
+    } catch (error) {
+      const isNews = model === this.model && model !== this.#struck && !this.#recovery;
+      if (isNews && isDeviceFailure(error)) {
+        this.#started.get("webgpu")?.abandonDevice();
+        this.#struck = model;
+        this.#strikes++;
+      }
+      throw error;
+    }
   }
 
   async #reload(): Promise<void> {
     const [failed, report] = [this.model, (): void => {}];
-    const isHopeless = this.#request.device === "auto" && this.#callsSinceRecovery <= 1;
-    if (isHopeless) await this.#fallBack("WebGPU failed twice in a row.", report);
-    else await this.#loadOnGpu(report);
-    this.#callsSinceRecovery = 0;
+    const onGpu = (): Promise<void> => this.#loadOnGpu(report);
+    if (this.#request.device === "webgpu" || this.#strikes < 2) await onGpu();
+    // The CPU's module may be out of reach, or its memory too small.
+    else await this.#fallBack("WebGPU failed two calls in a row.", report).catch(onGpu);
     this.tally.summarise(failed.takePassCounts());
     failed.free();
     self.postMessage({ type: "moved", info: this.info } satisfies Moved);
@@ -113,9 +126,9 @@ export class Engine<Model extends Loaded> {
     try {
       await this.#loadOn("webgpu", report, []);
     } catch (error) {
-      const { code, message } = toFailure(error);
-      if (this.#request.device === "webgpu" || !DEVICE_FAILURES.includes(code)) throw error;
-      await this.#fallBack(`WebGPU failed. ${message}`, report);
+      this.#started.get("webgpu")?.abandonDevice();
+      if (this.#request.device === "webgpu" || !isDeviceFailure(error)) throw error;
+      await this.#fallBack(`WebGPU failed. ${toFailure(error).message}`, report);
     }
   }
 
@@ -146,6 +159,10 @@ export class Engine<Model extends Loaded> {
     this.#started.set(name, instance.bindings);
     return instance.bindings;
   }
+}
+
+function isDeviceFailure(error: unknown): boolean {
+  return ["webgpu-unavailable", "device-failed", "out-of-memory"].includes(toFailure(error).code);
 }
 
 /** Passes on the start and the end of each phase, and a few reports a second between them. */

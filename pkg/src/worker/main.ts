@@ -37,9 +37,11 @@ self.onmessage = ({ data: request, ports }: MessageEvent<Calls[Kind]["request"] 
         call.reply({ type: "done", stats: (speech ?? chat).stats() }),
       );
     case "transcribe":
-      return Call.serve<"transcribe">(port, (call) => transcribe(speech, request, call));
+      return Call.serve<"transcribe">(port, (call) =>
+        speech.use(() => transcribe(speech, request, call)),
+      );
     case "listen":
-      return Call.serve<"listen">(port, (call) => listen(speech, request, call));
+      return Call.serve<"listen">(port, (call) => speech.use(() => listen(speech, request, call)));
     case "generate":
       return Call.serve<"generate">(port, (call) => generate(chat, request, call));
     case "countTokens":

@@ -20,6 +20,8 @@ extern "C" {
     type GpuDevice;
     #[wasm_bindgen(method, setter)]
     fn set_onuncapturederror(this: &GpuDevice, handler: JsValue);
+    #[wasm_bindgen(method, js_name = addEventListener)]
+    fn listen(this: &GpuDevice, event: &str, handler: JsValue);
     #[wasm_bindgen(method, getter)]
     fn lost(this: &GpuDevice) -> Loss;
 
@@ -58,7 +60,9 @@ impl Health {
                 false => DeviceError::Refused(cause.trim_end_matches('.').into()),
             });
         });
-        device.set_onuncapturederror(on_error.into_js_value());
+        device.set_onuncapturederror(JsValue::NULL);
+        // Safari has the event, but not the attribute.
+        device.listen("uncapturederror", on_error.into_js_value());
         device.lost().then(Closure::once_into_js(move || drop(on_loss.fail(DeviceError::Lost))));
         health
     }

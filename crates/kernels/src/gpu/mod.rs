@@ -62,6 +62,11 @@ pub fn with<T>(device: &Device, work: impl FnOnce(&mut Gpu) -> T) -> T {
     find(|gpu| gpu.device == *device, work)
 }
 
+pub fn abandon() {
+    // A trap may have left them borrowed.
+    GPUS.with(|all| Some(all.try_borrow().ok()?.last()?.health.fail(DeviceError::Lost)));
+}
+
 fn owner_of<T>(tensor: &CubeTensor, work: impl FnOnce(&mut Gpu) -> T) -> T {
     find(|gpu| gpu.memory.is_for(tensor), work)
 }

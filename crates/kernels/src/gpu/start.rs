@@ -13,16 +13,13 @@ extern "C" {
     type GpuDevice;
     #[wasm_bindgen(method, getter)]
     fn features(this: &GpuDevice) -> Names;
-    #[wasm_bindgen(method, getter, js_name = adapterInfo)]
-    fn adapter_info(this: &GpuDevice) -> Option<AdapterInfo>;
 
     type Names;
     #[wasm_bindgen(method)]
     fn has(this: &Names, name: &str) -> bool;
 
-    type AdapterInfo;
-    #[wasm_bindgen(method, getter)]
-    fn vendor(this: &AdapterInfo) -> String;
+    #[wasm_bindgen(thread_local_v2, js_namespace = navigator, js_name = userAgent)]
+    static USER_AGENT: String;
 }
 
 pub async fn open() -> Result<Device, DeviceError> {
@@ -43,7 +40,7 @@ pub async fn open() -> Result<Device, DeviceError> {
         has_subgroups: browsers.features().has("subgroups"),
         // Metal has no such instruction, so there the browser spells it out.
         has_packed_dot: instance.wgsl_language_features().contains(packed_dot)
-            && browsers.adapter_info().is_none_or(|info| info.vendor() != "apple"),
+            && !USER_AGENT.with(|agent| agent.contains("Mac OS X")),
     };
     let [offered, granted] = [adapter.limits(), raw.limits()];
     let binding =

@@ -6,11 +6,13 @@
 mod suite;
 
 use std::io::Cursor;
+use std::ops::Range;
 
 use burn::tensor::Device;
 use sotto_formats::Checkpoint;
 use sotto_kernels::{Precision, download};
-use sotto_nn::{Feed, Uninterrupted};
+use sotto_llm::{Chat, HubFiles, Package, Wishes};
+use sotto_nn::{Feed, Sequence, Uninterrupted};
 use sotto_whisper::{Files, Whisper};
 use wasm_bindgen::prelude::*;
 
@@ -69,23 +71,73 @@ impl Probe {
         bench.largest_error
     }
 
-    /// The logits after each of `tokens`, for a full window of `samples`.
-    pub async fn logits(
+    /// Whisper's logits after each of `tokens`, for a full window of `samples`.
+    pub async fn speech(
         &self,
         config: String,
         tokenizer: String,
         safetensors: Vec<u8>,
-        quantise: bool,
+        dtype: &str,
+        tokens: Vec<u32>,
         samples: Vec<f32>,
+    ) -> Vec<f32> {
+        let files =
+            Files { config, generation_config: None, tokenizer, weights: checkpoint(safetensors) };
+        let model =
+            Whisper::load(files, &self.0, Precision::named(dtype).unwrap(), &|_, _| {}).unwrap();
+        let encoded = model.encode(&samples, &Uninterrupted).await.unwrap();
+        let (mut cache, mut logits) = (model.text(), Vec::new());
+        for range in passes(tokens.len()) {
+            let rows = model.logits(&encoded, &mut [feed(&mut cache, &tokens, range)], None);
+            logits.extend(download(rows).await.unwrap());
+        }
+        logits
+    }
+
+    /// A language model's logits after each of `tokens`.
+    pub async fn chat(
+        &self,
+        config: String,
+        tokenizer: String,
+        safetensors: Vec<u8>,
+        dtype: &str,
         tokens: Vec<u32>,
     ) -> Vec<f32> {
-        let mut weights = Checkpoint::default();
-        weights.add_shard("model.safetensors", Box::new(Cursor::new(safetensors))).unwrap();
-        let files = Files { config, generation_config: None, tokenizer, weights };
-        let precision = if quantise { Precision::Q8 } else { Precision::F32 };
-        let model = Whisper::load(files, &self.0, precision, &|_, _| {}).unwrap();
-        let encoded = model.encode(&samples, &Uninterrupted).await.unwrap();
-        let feed = Feed { cache: &mut model.text(), kept: 0, wanted: tokens.len(), tokens };
-        download(model.logits(&encoded, &mut [feed], None)).await.unwrap()
+        let (generation_config, tokenizer_config, chat_template, weights) =
+            (None, None, None, checkpoint(safetensors));
+        let files = HubFiles {
+            config,
+            generation_config,
+            tokenizer,
+            tokenizer_config,
+            chat_template,
+            weights,
+        };
+        let (package, precision) =
+            (Package::from_hub(files).unwrap(), Precision::named(dtype).unwrap());
+        let plan = package.config.plan(precision, self.0 == Device::flex(), Wishes::default());
+        let model = Chat::load(package, plan.unwrap(), &self.0, &|_, _| {}).unwrap().model;
+        let (mut cache, mut logits) = (model.sequence(), Vec::new());
+        for range in passes(tokens.len()) {
+            let feeds = &mut [feed(&mut cache, &tokens, range)];
+            let rows = model.logits(feeds, None, &Uninterrupted).await.unwrap();
+            logits.extend(download(rows).await.unwrap());
+        }
+        logits
     }
+}
+
+fn checkpoint(safetensors: Vec<u8>) -> Checkpoint {
+    let mut weights = Checkpoint::default();
+    weights.add_shard("model.safetensors", Box::new(Cursor::new(safetensors))).unwrap();
+    weights
+}
+
+/// A prompt, a few tokens and one, which each have kernels of their own.
+fn passes(tokens: usize) -> [Range<usize>; 3] {
+    [0..tokens - 3, tokens - 3..tokens - 1, tokens - 1..tokens]
+}
+
+fn feed<'a>(cache: &'a mut Sequence, tokens: &[u32], range: Range<usize>) -> Feed<'a, Sequence> {
+    Feed { cache, kept: range.start, wanted: range.len(), tokens: tokens[range].to_vec() }
 }

@@ -1,5 +1,6 @@
 /** The worker's side of `generate`. */
 
+import type { ChatModel } from "../../../wasm/cpu/cpu.js";
 import type { Reply } from "../../chat/types.js";
 import type { Calls } from "../../protocol.js";
 import type { Call } from "../call.js";
@@ -22,11 +23,12 @@ export async function generate(
   const [timing, queued] = [tally.begin(), performance.now()];
   let finishReason = "cancelled";
   async function step(): Promise<void> {
-    await engine.recover();
     await scheduler.yield();
+    timing.queueMs = performance.now() - queued;
+    if (!call.cancelled.aborted) await engine.use(reply);
+  }
+  async function reply(model: ChatModel): Promise<void> {
     const start = performance.now();
-    timing.queueMs = start - queued;
-    if (call.cancelled.aborted) return;
     const listener = {
       cached(tokens: number): void {
         usage.cachedTokens = tokens;
@@ -40,7 +42,7 @@ export async function generate(
         tell(text);
       },
     };
-    finishReason = await engine.model.generate(prompt, settings, guard, listener, {
+    finishReason = await model.generate(prompt, settings, guard, listener, {
       turn: () => scheduler.turn("live"),
       get cancelled() {
         return call.cancelled.aborted;

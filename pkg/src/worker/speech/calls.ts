@@ -16,7 +16,6 @@ export async function transcribe(
   { settings, audio }: Calls["transcribe"]["request"],
   call: Call<"transcribe">,
 ): Promise<void> {
-  await engine.recover();
   const session = new Session(engine, "recorded", settings, call);
   try {
     const { duration, pieces } = await open(audio, engine, call);
@@ -34,7 +33,6 @@ export async function listen(
   { settings }: Calls["listen"]["request"],
   call: Call<"listen">,
 ): Promise<void> {
-  await engine.recover();
   const session = new Session(engine, "live", settings, call);
   let reported = 0;
   try {
