@@ -26,7 +26,7 @@ async function outcomes(model, device, script) {
     const bytes = [(await model.stats()).memoryBytes];
     for (const fault of script) {
       if (fault) await ask("faults", fault);
-      const same = (again) => (again.text === text ? model.info.device : again.text);
+      const same = (later) => (later.text === text ? model.info.device : later.text);
       all.push(await call(0).then(same, ({ code, message }) => code ?? message));
       bytes.push((await model.stats()).memoryBytes);
     }
@@ -37,6 +37,7 @@ async function outcomes(model, device, script) {
 }
 
 const during = (fault) => ({ fault, after: 5 });
+const again = (fault) => ({ ...during(fault), onNext: true });
 const idle = (fault) => ({ fault, after: 0 });
 
 for (const model of Object.values(TINY)) {
@@ -71,7 +72,7 @@ for (const model of Object.values(TINY)) {
 }
 
 test("auto gives up on a GPU that fails two calls in a row, and on no other", async () => {
-  const script = [during("lost"), undefined, idle("nonsense"), idle("nonsense"), undefined];
+  const script = [during("lost"), undefined, during("nonsense"), again("nonsense"), undefined];
   const { all, notes } = await outcomes(TINY.chat, "auto", script);
   assert.deepEqual(all, ["device-failed", "webgpu", "device-failed", "device-failed", "cpu"]);
   assert.match(notes[0], /two calls in a row/);
@@ -81,7 +82,7 @@ test("it goes back to the GPU if the CPU's module cannot be fetched", async (t) 
   const file = "/sotto/cpu-relaxed.wasm";
   app.mount(file, (_, response) => response.writeHead(503).end());
   t.after(() => app.mount(file, join(distDir, "cpu-relaxed.wasm")));
-  const { all } = await outcomes(TINY.chat, "auto", [during("lost"), during("lost"), undefined]);
+  const { all } = await outcomes(TINY.chat, "auto", [during("lost"), again("lost"), undefined]);
   assert.deepEqual(all, ["device-failed", "device-failed", "webgpu"]);
 });
 

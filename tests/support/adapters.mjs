@@ -88,7 +88,8 @@ export function slowReads(period) {
 
 /**
  * Lets the page break the device. It posts `{ fault, after }` on the channel "faults", and gets an
- * answer. The fault strikes after that many more submits.
+ * answer. The fault strikes after that many more submits. With `onNext`, they are counted from when
+ * the model has been loaded again.
  */
 export function faults() {
   const [{ requestDevice }, { submit }] = [GPUAdapter.prototype, GPUQueue.prototype];
@@ -124,13 +125,18 @@ export function faults() {
     },
   };
   const strike = () => {
-    if (!due || due.after-- > 0) return undefined;
+    if (!due || due.onNext || due.after-- > 0) return undefined;
     const { fault } = due;
     due = undefined;
     return strikes[fault]();
   };
   GPUQueue.prototype.submit = function (work) {
     if (strike() !== "skip") submit.call(this, work);
+  };
+  const post = self.postMessage;
+  self.postMessage = (message) => {
+    if (due && message.type === "moved") due.onNext = false;
+    post(message);
   };
   const channel = new BroadcastChannel("faults");
   channel.onmessage = ({ data }) => {
