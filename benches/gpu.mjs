@@ -14,7 +14,10 @@ const REAL = {
 };
 const LAUNCHES_A_LAYER = { chat: 8, speech: 12 };
 /** Memory is compared between the last call and this one, by which each length has been seen. */
-const CALLS = { all: 1000, settled: 14 };
+const SETTLED = 14;
+/** A software adapter takes a second over even the smallest transcription. */
+const CALLS = { hardware: { chat: 1000, speech: 1000 }, software: { chat: 1000, speech: 70 } };
+const BRIEF = { chat: { maxTokens: 2 }, speech: {} };
 const LARGE = { model: "openai/whisper-large-v3-turbo", seconds: [5, 27] };
 
 /** @param {import("./run.mjs").Settings} given */
@@ -64,10 +67,16 @@ async function counts(app, { variants: [{ dtype }] }, isSoftware) {
     };
 
     const repeated = isSoftware ? TINY[kind] : model;
-    const calls = await countCalls(app, repeated, { calls: CALLS.all, options });
+    const count = CALLS[isSoftware ? "software" : "hardware"][kind];
+    const calls = await countCalls(app, repeated, {
+      calls: count,
+      variants: [BRIEF[kind]],
+      options,
+    });
     memory[isSoftware ? `a tiny random ${kind} model` : model.source] = {
-      [`after ${CALLS.settled} calls`]: calls[CALLS.settled - 1].bufferBytes,
-      [`after ${CALLS.all} calls`]: calls.at(-1).bufferBytes,
+      calls: count,
+      [`after ${SETTLED}`]: calls[SETTLED - 1].bufferBytes,
+      "after all": calls.at(-1).bufferBytes,
       "largest buffer": calls.at(-1).largestBuffer,
     };
   }
