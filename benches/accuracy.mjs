@@ -1,12 +1,12 @@
-// Error rates of `transcribe`, over all the clips together.
+// Error rates of `transcribe`, over all the clips together and for each.
 
 import { listClips, toSamples, withModels } from "./browser.mjs";
-import { score } from "./figures.mjs";
+import { score, scoreEach } from "./figures.mjs";
 
 /** @param {import("./run.mjs").Settings} settings */
 export function accuracy(settings) {
   return withModels(settings, async (...sessions) => {
-    const [clips, table, details] = [listClips(settings.audio), {}, {}];
+    const [clips, table, each, details] = [listClips(settings.audio), {}, {}, {}];
     for (const { run, variant } of sessions) {
       const heard = [];
       for (const clip of clips) {
@@ -16,7 +16,8 @@ export function accuracy(settings) {
         heard.push({ name: clip.name, ...result });
       }
       [table[variant.name], details[variant.name]] = [score(clips, heard), heard];
+      each[`By clip, ${variant.name}`] = scoreEach(clips, heard);
     }
-    return { tables: { Accuracy: table }, details };
+    return { tables: { Accuracy: table, ...each }, details };
   });
 }

@@ -34,7 +34,7 @@ export async function footprint({ loadMs, call, peakBytes }) {
 
 /**
  * @param {import("./browser.mjs").Clip[]} clips
- * @param {{ text: string, language: string }[]} heard
+ * @param {{ text: string, language: string, gaps: object[] }[]} heard
  * @returns {Record<string, number>} Error rates in percent, and counts of clips.
  */
 export function score(clips, heard) {
@@ -46,7 +46,18 @@ export function score(clips, heard) {
   return {
     clips: clips.length,
     ...JSON.parse(rates),
+    gaps: heard.flatMap(({ gaps }) => gaps).length,
     "language right": clips.filter(({ language }, i) => language === heard[i].language).length,
     "text invented": clips.filter(({ text }, i) => text === "" && heard[i].text !== "").length,
   };
+}
+
+/**
+ * @param {import("./browser.mjs").Clip[]} clips
+ * @param {Parameters<typeof score>[1]} heard
+ * @returns {import("./run.mjs").Table} Each clip's score, unless there are too many to read.
+ */
+export function scoreEach(clips, heard) {
+  const row = (clip, index) => [clip.name, score([clip], [heard[index]])];
+  return Object.fromEntries(clips.length > 1 && clips.length <= 20 ? clips.map(row) : []);
 }

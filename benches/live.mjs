@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { listClips, toSamples, withModels } from "./browser.mjs";
-import { percentile, score } from "./figures.mjs";
+import { percentile, score, scoreEach } from "./figures.mjs";
 
 const RATE = 16_000;
 const FRAME = RATE / 100;
@@ -92,6 +92,10 @@ export function live(settings) {
       ),
       "wasm memory, MB": spread(memory.map((bytes) => bytes / 1e6)),
     };
-    return { tables: { Accuracy: rates, "Live speech": table }, details: heard };
+    const each = {
+      "By clip, live": scoreEach(repeated, heard),
+      "By clip, as a file": scoreEach(clips, asFiles),
+    };
+    return { tables: { Accuracy: rates, ...each, "Live speech": table }, details: heard };
   });
 }

@@ -33,9 +33,16 @@ export async function load(model, options, kind) {
 /** @type {(audio: Blob | Float32Array, options: object) => Promise<object>} */
 async function timed(audio, options) {
   const start = performance.now();
-  const { text, language, duration } = await transcriber.transcribe(audio, options);
+  const { text, language, duration, gaps } = await transcriber.transcribe(audio, options);
   const ms = performance.now() - start;
-  return { text, language, duration, ms, memoryBytes: (await transcriber.stats()).memoryBytes };
+  return {
+    text,
+    language,
+    duration,
+    gaps,
+    ms,
+    memoryBytes: (await transcriber.stats()).memoryBytes,
+  };
 }
 
 /** @type {(url: string, options: object) => Promise<object>} */
@@ -69,8 +76,8 @@ export async function listen(url, options, { times }) {
     updates.push({ id, text, stable, isFinal, start: from, end, at, oldest: unstable?.end ?? at });
     if (isFinal) transcriber.stats().then(({ memoryBytes }) => memory.push(memoryBytes));
   }
-  const { text, language } = await run;
-  return { text, language, updates, memory };
+  const { text, language, gaps } = await run;
+  return { text, language, gaps, updates, memory };
 }
 
 /**

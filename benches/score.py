@@ -1,5 +1,6 @@
 """Error rates for [reference, hypothesis, language] rows, as JSON on standard input.
 
+Words that are deleted in runs of five or more are also counted: a rate hides a lost sentence.
 Needs `pip install jiwer whisper-normalizer`.
 """
 
@@ -11,6 +12,7 @@ from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
 ENGLISH, BASIC = EnglishTextNormalizer(), BasicTextNormalizer()
+LOST_RUN = 5
 
 
 def normalise(text: str, language: str) -> str:
@@ -20,11 +22,17 @@ def normalise(text: str, language: str) -> str:
 def rates(rows: list[list[str]]) -> dict[str, float]:
     references = [normalise(reference, language) for reference, _, language in rows]
     hypotheses = [normalise(hypothesis, language) for _, hypothesis, language in rows]
+    words = jiwer.process_words(references, hypotheses)
+    deletions = [it for chunks in words.alignments for it in chunks if it.type == "delete"]
+    runs = [it.ref_end_idx - it.ref_start_idx for it in deletions]
     return {
-        "WER": round(100 * jiwer.wer(references, hypotheses), 2),
+        "WER": round(100 * words.wer, 2),
+        "lost runs": sum(run >= LOST_RUN for run in runs),
+        "words in them": sum(run for run in runs if run >= LOST_RUN),
         "CER": round(100 * jiwer.cer(references, hypotheses), 2),
     }
 
 
-spoken = [row for row in json.load(sys.stdin) if row[0]]
-print(json.dumps(rates(spoken) if spoken else {}))
+if __name__ == "__main__":
+    spoken = [row for row in json.load(sys.stdin) if row[0]]
+    print(json.dumps(rates(spoken) if spoken else {}))

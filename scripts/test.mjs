@@ -3,8 +3,8 @@
 //   npm test -- lint browser
 //
 // runs only the named steps. `types`, `publint` and the steps from `gpu-models` on check what
-// `build` made. `gpu-models` is so slow that it runs only when it is named, and so do `firefox` and
-// `webkit` anywhere but on Linux.
+// `build` made. `gpu-models` and `speech-models` are so slow that they run only when they are named,
+// and so do `firefox` and `webkit` anywhere but on Linux.
 
 import { join } from "node:path";
 import { ensureDependencies } from "./lib/dependencies.mjs";
@@ -17,7 +17,7 @@ import { WASM_TARGET } from "./lib/toolchain.mjs";
 
 const FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"];
 const MODELS = {
-  "openai/whisper-tiny": FILES,
+  "openai/whisper-tiny": [...FILES, "vocab.json", "merges.txt", "added_tokens.json"],
   "openai/whisper-tiny.en": FILES,
   "HuggingFaceTB/SmolLM2-135M-Instruct": [...FILES, "tokenizer_config.json"],
   "sentence-transformers/all-MiniLM-L6-v2": [
@@ -27,7 +27,11 @@ const MODELS = {
 };
 const PROGRAMS = ["chromium", "espeak-ng", "ffmpeg"];
 const FIREFOX_TESTS = /^(chat|listen|media|microphone|reader|runs|store|threads|transcribe)$/;
-const ON_REQUEST = ["gpu-models", ...(process.platform === "linux" ? [] : ["firefox", "webkit"])];
+const ON_REQUEST = [
+  "gpu-models",
+  "speech-models",
+  ...(process.platform === "linux" ? [] : ["firefox", "webkit"]),
+];
 
 // The release profile lets these reuse the dependencies that the modules compiled.
 const WASM = ["--release", "--target", WASM_TARGET];
@@ -116,6 +120,8 @@ const steps = {
 
   browser: () => testFiles("tests/browser"),
 
+  "speech-models": () => testFiles("tests/speech-models", { minutes: 120 }),
+
   firefox() {
     const names = testsIn("tests/browser").filter((name) => FIREFOX_TESTS.test(name));
     return testFiles("tests/browser", { browser: "firefox", names });
@@ -135,7 +141,7 @@ await main(async (names) => {
   /** @param {RegExp} pattern */
   const runs = (pattern) => chosen.some(([name]) => pattern.test(name));
   await ensurePrograms([
-    ...(runs(/native|gpu|browser|firefox|webkit|package/) ? PROGRAMS : []),
+    ...(runs(/native|gpu|speech|browser|firefox|webkit|package/) ? PROGRAMS : []),
     ...(runs(/package/) ? ["openssl"] : []),
     ...(runs(/firefox/) ? ["pulseaudio"] : []),
     ...(runs(/webkit/) ? ["WebKitWebDriver", "Xvfb"] : []),

@@ -17,6 +17,7 @@ export { toSrt, toVtt } from "./speech/subtitles.js";
 export { loadTranscriber } from "./speech/transcriber.js";
 export type {
   AudioInput,
+  Gap,
   Listening,
   ListenOptions,
   LiveSource,

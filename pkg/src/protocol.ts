@@ -93,6 +93,7 @@ export type Recorded = { file: Blob } | { url: string } | { pcm: Pcm };
 export type SpeechEvent =
   | { type: "speechStart" }
   | { type: "progress"; seconds: number }
+  | { type: "gap"; gap: { start: number; end: number } }
   | { type: "segment"; segment: Segment; language?: string }
   | {
       type: "update";

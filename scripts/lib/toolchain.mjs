@@ -1,5 +1,5 @@
-// Finds or installs Rust with the wasm target, wasm-pack and wasm-bindgen. Only `rustup target add`
-// changes anything outside the cache.
+// Finds or installs Rust with the wasm target, wasm-pack, wasm-bindgen and pip. Only `rustup target
+// add` changes anything outside the cache.
 
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
@@ -117,9 +117,22 @@ async function cargoInstall({ crate, version, programs, flags = [] }, bins) {
   return join(prefix, "bin");
 }
 
+/**
+ * crates/audio/build.rs fetches the voice detector's weights with pip, and says so if there is none.
+ * @returns {Promise<string[]>} The folders to put on `PATH`.
+ */
+async function ensurePip() {
+  const { PYTHON, SILERO_VAD } = process.env;
+  if (PYTHON || SILERO_VAD || ask("python3", ["-m", "pip", "--version"]) || !which("micromamba"))
+    return [];
+  const prefix = join(cacheDir, "python");
+  if (!existsSync(join(prefix, "bin/pip"))) await condaInstall(prefix, ["python", "pip"]);
+  return [join(prefix, "bin")];
+}
+
 /** @returns {Promise<string>} */
 async function install() {
-  const bins = await ensureRust();
+  const bins = [...(await ensureRust()), ...(await ensurePip())];
   if (!atLeast(versionOf("wasm-pack", bins), WASM_PACK)) {
     // conda-forge's build saves five minutes of compiling.
     const prefix = join(cacheDir, `wasm-pack-${WASM_PACK}`);

@@ -1,4 +1,4 @@
-"""Writes the PyTorch results that crates/whisper/tests/reference.rs checks against.
+"""Writes the PyTorch results that the tests of crates/whisper and crates/audio check against.
 
     pip install -r tests/reference/requirements.txt
     python tests/reference/make_fixtures.py MODELS
@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import torch
+from silero_vad import load_silero_vad
 from tokenizers import Tokenizer
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
@@ -30,6 +31,8 @@ ROOT = Path(__file__).resolve().parents[2]
 RATE = 16_000
 POSITION = 320
 SAMPLED = 160
+# Positions after the sound that are encoded with it, and the multiple that they are rounded up to.
+MARGIN, ROW_STEP = 32, 4
 TEXTS = [
     "",
     " Hello, world! It's 3:45pm; they'll've paid $1,234.50.",
@@ -50,14 +53,18 @@ def phrase() -> Samples:
     return samples.astype(np.float32) / 32768
 
 
-def sentences() -> Samples:
-    """Synthesised speech, at the loudness that `sotto_audio::levelled` gives it."""
-    command = ["ffmpeg", "-v", "error", "-i", str(ROOT / "tests/reference/sentences.ogg")]
-    command += ["-ac", "1", "-ar", str(RATE), "-f", "f32le", "-"]
-    samples = np.frombuffer(subprocess.check_output(command), "<f4")
+def levelled(samples: Samples) -> Samples:
+    """At the loudness that `sotto_audio::levelled` gives."""
     stretch = RATE // 10
     energy = np.add.reduceat(samples**2, range(0, len(samples), stretch)).max()
     return samples * np.float32(0.15 / np.sqrt(energy / stretch))
+
+
+def sentences() -> Samples:
+    """Synthesised speech."""
+    command = ["ffmpeg", "-v", "error", "-i", str(ROOT / "tests/reference/sentences.ogg")]
+    command += ["-ac", "1", "-ar", str(RATE), "-f", "f32le", "-"]
+    return levelled(np.frombuffer(subprocess.check_output(command), "<f4"))
 
 
 def log_mel(samples: Samples, bins: int, seconds: int) -> torch.Tensor:
@@ -97,17 +104,53 @@ def mel_cases() -> list[Json]:
     return cases
 
 
-def network(model: Model, tokens: list[int]) -> Json:
-    """The encoder's output for the phrase, and the logits that follow each of `tokens`."""
-    result = model(features(model, phrase()), decoder_input_ids=torch.tensor([tokens]))
+def network(
+    model: Model, tokens: list[int], samples: Samples | None = None, positions: int | None = None
+) -> Json:
+    """The encoder's first `positions` for the phrase, and the logits after each of `tokens`."""
+    samples = phrase() if samples is None else samples
+    mel = features(model, samples)
+    if positions:
+        # The convolutions pad with zeros where the encoded positions end.
+        mel[..., 2 * positions] = 0
+    result = model(mel, decoder_input_ids=torch.tensor([tokens]))
     logits = result.logits[0]
     best = [row * logits.shape[1] + token for row, token in enumerate(logits.argmax(1).tolist())]
-    encoded = result.encoder_last_hidden_state[0]
+    encoded = result.encoder_last_hidden_state[0, :positions]
     return {
-        "encoder": favouring_speech(encoded, len(phrase()) // POSITION),
+        "encoder": favouring_speech(encoded, len(samples) // POSITION),
         "tokens": tokens,
         "logits": sampled(logits, best),
     }
+
+
+def stored_padding(model: Model, tokens: list[int]) -> Json:
+    """As `network`, for the phrase backwards and twice over, which attends to stored padding.
+
+    transformers encodes whole windows here. Hooks swap the keys, values and output of the padding's
+    positions for those that they had after the phrase.
+    """
+    samples, encoder = np.tile(phrase()[::-1], 2), model.model.encoder
+    own = -(-(-(-len(samples) // POSITION) + MARGIN) // ROW_STEP) * ROW_STEP
+    swapped = [part for it in encoder.layers for part in (it.self_attn.k_proj, it.self_attn.v_proj)]
+    stored: dict[torch.nn.Module, torch.Tensor] = {}
+
+    def swap(module: torch.nn.Module, _: object, output: torch.Tensor) -> torch.Tensor:
+        return torch.cat([output[:, :own], stored.setdefault(module, output)[:, own:]], 1)
+
+    hooks = [module.register_forward_hook(swap) for module in [*swapped, encoder.layer_norm]]
+    encoder(features(model, levelled(phrase())))
+    result = network(model, tokens, samples, own)
+    for hook in hooks:
+        hook.remove()
+    return result
+
+
+def voice() -> list[float]:
+    """Silero VAD's probability for each frame of the phrase, in and out of silence."""
+    samples = np.pad(phrase(), (8 * 512, 16 * 512 - len(phrase()) % 512))
+    probabilities = load_silero_vad().audio_forward(torch.from_numpy(samples)[None], RATE)
+    return [round(probability, 4) for probability in probabilities[0].tolist()]
 
 
 def greedy(model: Model, samples: Samples, timestamps: bool) -> list[int]:
@@ -127,8 +170,10 @@ def real_model(folder: Path) -> Json:
     model = Model.from_pretrained(folder)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.encode_special_tokens = True
+    tokens = greedy(model, phrase(), True)
     return {
-        "network": network(model, greedy(model, phrase(), True)),
+        "network": network(model, tokens),
+        "stored_padding": stored_padding(model, tokens),
         "greedy": greedy(model, sentences(), False),
         "greedy_with_timestamps": greedy(model, sentences(), True),
         "texts": {text: tokenizer.encode(text, add_special_tokens=False).ids for text in TEXTS},
@@ -147,7 +192,7 @@ def random_models() -> Json:
     return results
 
 
-def write(name: str, fixture: Json | list[Json]) -> None:
+def write(name: str, fixture: Json | list[Json] | list[float]) -> None:
     text = json.dumps(fixture, separators=(",", ":"), ensure_ascii=False)
     (ROOT / f"tests/reference/fixtures/{name}.json").write_text(text + "\n", encoding="utf-8")
 
@@ -158,6 +203,7 @@ def main() -> None:
     models = parser.parse_args().models
     with torch.inference_mode():
         write("log-mel", mel_cases())
+        write("voice", voice())
         write("random", random_models())
         for name in ["whisper-tiny", "whisper-tiny.en"]:
             write(name, real_model(models / "openai" / name))

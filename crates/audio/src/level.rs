@@ -13,3 +13,8 @@ pub fn levelled(samples: &[f32]) -> Option<Vec<f32>> {
     let loudest = (samples.chunks(STRETCH).map(energy).fold(0.0, f32::max) / STRETCH as f32).sqrt();
     (loudest > SILENT).then(|| samples.iter().map(|sample| sample * (TARGET / loudest)).collect())
 }
+
+/// The root mean square.
+pub fn rms(samples: &[f32]) -> f32 {
+    (samples.iter().map(|sample| sample * sample).sum::<f32>() / samples.len().max(1) as f32).sqrt()
+}

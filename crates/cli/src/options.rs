@@ -43,12 +43,12 @@ pub struct Transcribe {
     pub audio: Vec<PathBuf>,
     #[arg(short, long, help = MODEL, default_value = "openai/whisper-tiny")]
     pub model: String,
-    /// Such as de, de-DE or German [default: detected]
+    /// Such as de, de-DE or German [default: the model's own, or detected]
     #[arg(short, long, value_parser = language)]
     pub language: Option<String>,
-    /// A translation is into English
-    #[arg(long, ignore_case = true, default_value = "transcribe")]
-    pub task: Task,
+    /// A translation is into English [default: the model's own, or transcribe]
+    #[arg(long, ignore_case = true)]
+    pub task: Option<Task>,
     /// Names and jargon to expect
     #[arg(long, allow_hyphen_values = true)]
     pub prompt: Option<String>,

@@ -8,7 +8,7 @@ use pollster::block_on;
 use sotto_files::Kind;
 use sotto_nn::Uninterrupted;
 use sotto_whisper::{
-    Event, Recogniser, Recording, SpeechOptions, Stream, StreamOptions, Tape, Task, Whisper,
+    Event, Gap, Recogniser, Recording, SpeechOptions, Stream, StreamOptions, Tape, Task, Whisper,
 };
 
 use crate::audio::AudioFile;
@@ -31,10 +31,10 @@ pub fn run(options: Transcribe) -> Result<()> {
     block_on(whisper.store_padding(&Uninterrupted))?;
     let whisper = Rc::new(whisper);
 
-    let task = match task {
+    let task = task.map(|task| match task {
         options::Task::Transcribe => Task::Transcribe,
         options::Task::Translate => Task::Translate,
-    };
+    });
     let options =
         SpeechOptions { language, task, prompt: prompt.unwrap_or_default(), beam_size: 1 };
     let recogniser = Recogniser::new(whisper.clone(), &options)?;
@@ -70,11 +70,14 @@ fn transcribe(path: &Path, whisper: &Whisper, recogniser: &Recogniser) -> Result
                     Event::Segment { segment, .. } => {
                         bar.suspend(|| say(&(segment.text + "\n")))?
                     }
+                    Event::Gap { gap: Gap { start, end } } => bar.suspend(|| {
+                        eprintln!("{name}: the speech from {start:.1} to {end:.1} s gave no words")
+                    }),
                     Event::SpeechStart | Event::Update { .. } => {}
                 }
             }
             let Some(window) = recording.request() else { break };
-            recording.accept(&window, block_on(recogniser.hear(&window, &Uninterrupted))?);
+            recording.accept(&window, block_on(recogniser.transcribe(&window, &Uninterrupted))?);
         }
         if is_last {
             return has_more.map(drop);

@@ -37,6 +37,12 @@ impl Container {
             _ if magic == ggml::MAGIC => Ok(Self::Ggml),
             _ if b"GGUF".starts_with(&magic) => Ok(Self::Gguf),
             _ if ggml::MAGIC.starts_with(&magic) => Err(FormatError::Incomplete(file.into())),
+            // `torch.save` writes a zip file, and before version 1.6 wrote a bare pickle.
+            _ if magic == b"PK\x03\x04" && file.ends_with(".bin")
+                || magic == b"\x80\x02\x8a\x0a" =>
+            {
+                Err(FormatError::PyTorch(file.into()))
+            }
             _ => Err(FormatError::UnknownContainer(file.into())),
         }
     }

@@ -125,6 +125,17 @@ impl Sequence {
         }
     }
 
+    /// A sequence of some of these pages, by their indices in rising order. It is only for reading.
+    pub fn select(&self, indices: impl Iterator<Item = usize>) -> Self {
+        let mut selected = Self { pages: Vec::new(), length: 0, holders: self.holders.clone() };
+        for index in indices {
+            self.holders.borrow_mut()[self.pages[index] as usize] += 1;
+            selected.pages.push(self.pages[index]);
+            selected.length += PAGE.min(self.length - index * PAGE);
+        }
+        selected
+    }
+
     /// `rows` queries that see every position.
     pub fn seen_by(&self, rows: usize) -> Attending<'_> {
         Attending { rows, pages: &self.pages, keys: self.length, causal: false }

@@ -1,15 +1,16 @@
-//! Reads Hugging Face's `tokenizer.json`.
+//! Reads Hugging Face's `tokenizer.json`, and the `vocab.json` and `merges.txt` that came before it.
 
 use std::collections::HashMap;
 use std::fmt;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::added::AddedToken;
 use crate::bpe::{Bpe, Ids, Merges, Options, halves};
 use crate::normalizer::Prefix;
+use crate::ranked::is_control;
 use crate::split::Split;
 use crate::tokenizer::Pipeline;
 use crate::vocabulary::{Alphabet, Kind, Vocabulary};
@@ -19,7 +20,7 @@ use crate::{Token, Tokenizer, TokenizerError};
 const MOST_UNUSED: usize = 1 << 18;
 const MOST_SPLITS: usize = 8;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct File {
     #[serde(default)]
     added_tokens: Vec<AddedToken>,
@@ -32,7 +33,7 @@ struct File {
     model: Model,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Model {
     vocab: HashMap<String, Token>,
     merges: Vec<Merge>,
@@ -46,6 +47,13 @@ struct Model {
 
 /// Two spellings end to end, and where they meet. Files give `"a b"` or `["a", "b"]`.
 struct Merge(Box<str>, usize);
+
+impl Merge {
+    fn parse(merge: &str) -> Self {
+        let (left, right) = halves(merge);
+        Self([left, right].concat().into(), left.len())
+    }
+}
 
 impl<'de> Deserialize<'de> for Merge {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -63,8 +71,7 @@ impl<'de> Visitor<'de> for MergeVisitor {
     }
 
     fn visit_str<E: Error>(self, merge: &str) -> Result<Merge, E> {
-        let (left, right) = halves(merge);
-        Ok(Merge([left, right].concat().into(), left.len()))
+        Ok(Merge::parse(merge))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut pair: A) -> Result<Merge, A::Error> {
@@ -81,8 +88,40 @@ impl Tokenizer {
         Self::from_json_cased(json, false)
     }
 
+    /// GPT-2's pipeline, from `vocab.json`, the text of `merges.txt` and `added_tokens.json`.
+    /// Control tokens are spelled `<|so|>`, and may be in either of the two maps.
+    pub fn from_vocab(
+        vocab: HashMap<String, Token>,
+        merges: &str,
+        mut added: HashMap<String, Token>,
+    ) -> Result<Self, TokenizerError> {
+        let controls = vocab.iter().filter(|(spelling, _)| is_control(spelling));
+        added.extend(controls.map(|(spelling, &id)| (spelling.clone(), id)));
+        let added = added.into_iter().map(|(content, id)| AddedToken {
+            id,
+            special: is_control(&content),
+            content,
+            ..AddedToken::default()
+        });
+        let merges =
+            merges.lines().filter(|line| !line.is_empty() && !line.starts_with("#version"));
+        let file = File {
+            added_tokens: added.collect(),
+            pre_tokenizer: json!({ "type": "ByteLevel" }),
+            model: Model { vocab, merges: merges.map(Merge::parse).collect(), ..Model::default() },
+            ..File::default()
+        };
+        Self::from_file(file, false)
+    }
+
     pub(crate) fn from_json_cased(json: &[u8], lowercase: bool) -> Result<Self, TokenizerError> {
-        let file: File = serde_json::from_slice(json).map_err(|error| explain(json, error))?;
+        Self::from_file(
+            serde_json::from_slice(json).map_err(|error| explain(json, error))?,
+            lowercase,
+        )
+    }
+
+    fn from_file(file: File, lowercase: bool) -> Result<Self, TokenizerError> {
         let (model, mut pipeline) = (&file.model, Pipeline::default());
         pipeline.normalizer.lowercase = lowercase;
         let affixes = [&model.continuing_subword_prefix, &model.end_of_word_suffix];

@@ -7,12 +7,15 @@ use crate::tokenizer::Pipeline;
 use crate::vocabulary::{Alphabet, Kind, Vocabulary};
 use crate::{Tokenizer, TokenizerError};
 
+pub fn is_control(spelling: &str) -> bool {
+    spelling.starts_with("<|") && spelling.ends_with("|>")
+}
+
 impl Tokenizer {
     /// GPT-2's pipeline, where a lower id merges first. Control tokens are spelled `<|so|>`.
     pub fn from_ranked<'a>(
         spellings: impl Iterator<Item = &'a str>,
     ) -> Result<Self, TokenizerError> {
-        let is_control = |spelling: &str| spelling.starts_with("<|") && spelling.ends_with("|>");
         let kind = |spelling| if is_control(spelling) { Kind::Control } else { Kind::Text };
         let tokens = Vec::from_iter(spellings.map(|spelling| (spelling, kind(spelling))));
         let vocabulary = Vocabulary::new(Alphabet::Bytes, &tokens);

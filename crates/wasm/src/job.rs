@@ -54,8 +54,8 @@ impl Job {
     /// Hears a window, or gives up on it once it is no longer wanted.
     pub async fn hear(&self, window: Window, host: Host) -> Result<(), Coded> {
         let host = Turns { host, is_wanted: || self.stream.borrow().is_wanted() };
-        match self.recogniser.hear(&window.0, &host).await {
-            Ok(heard) => self.stream.borrow_mut().accept(&window.0, heard),
+        match self.recogniser.transcribe(&window.0, &host).await {
+            Ok(covered) => self.stream.borrow_mut().accept(&window.0, covered),
             Err(Halt::Cancelled) => {}
             Err(halt) => return Err(halt.into()),
         }

@@ -1,12 +1,13 @@
 //! A checkpoint's `config.json` and `generation_config.json`.
 
 use serde::Deserialize;
+use serde_json::Value;
 use sotto_formats::{Bundle, Checkpoint};
 use sotto_kernels::{HeadShape, MAX_HEAD_WIDTH, Precision};
 use sotto_nn::{Need, Policy};
 use sotto_text::Token;
 
-use crate::LoadError;
+use crate::{LoadError, openai};
 
 #[derive(Deserialize)]
 struct Kind {
@@ -32,6 +33,7 @@ pub struct Config {
 
 /// Older checkpoints keep these in `config.json`.
 #[derive(Debug, Default, Deserialize)]
+#[serde(default)]
 pub struct Generation {
     pub suppress_tokens: Option<Vec<i64>>,
     pub begin_suppress_tokens: Option<Vec<i64>>,
@@ -39,9 +41,21 @@ pub struct Generation {
     pub max_initial_timestamp_index: Option<Token>,
     /// The layer and head of each cross-attention that follows the words in time.
     pub alignment_heads: Option<Vec<(usize, usize)>>,
+    /// What a fine-tuned model was made for: a name, a code or a token's spelling. transformers
+    /// also takes a list here, with a language for each clip of a batch.
+    pub language: Value,
+    pub task: Value,
+    /// The older way to give those: positions after the start token, each with its token or null.
+    pub forced_decoder_ids: Value,
+    /// They are `config.json`'s, and not those of `generation_config.json`.
+    #[serde(skip)]
+    pub are_forced_ids_old: bool,
 }
 
-fn parse<'a, T: Deserialize<'a>>(file: &'static str, json: &'a str) -> Result<T, LoadError> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(
+    file: &'static str,
+    json: &'a str,
+) -> Result<T, LoadError> {
     serde_json::from_str(json).map_err(|error| LoadError::Json(file, error))
 }
 
@@ -109,18 +123,17 @@ impl Config {
         })
     }
 
-    /// The checkpoint's alignment heads, or else every head in the upper half of the decoder.
+    /// The checkpoint's alignment heads, or else OpenAI's, or else every head in the upper half of the decoder.
     /// A distilled model may list heads that only its teacher has.
     pub(crate) fn alignment_heads(&self, generation: &Generation) -> Vec<(usize, usize)> {
         let (layers, heads) = (self.decoder_layers, self.decoder_attention_heads);
-        match &generation.alignment_heads {
-            Some(list)
-                if !list.is_empty() && list.iter().all(|&(l, h)| l < layers && h < heads) =>
-            {
-                list.clone()
-            }
-            _ => (layers / 2..layers).flat_map(|l| (0..heads).map(move |h| (l, h))).collect(),
-        }
+        let own = generation.alignment_heads.as_deref().unwrap_or_default();
+        let fits = |list: &&[(usize, usize)]| {
+            !list.is_empty() && list.iter().all(|&(layer, head)| layer < layers && head < heads)
+        };
+        let upper_half = || (layers / 2..layers).flat_map(|l| (0..heads).map(move |h| (l, h)));
+        let listed = [own, openai::alignment_heads(self)].into_iter().find(fits);
+        listed.map_or_else(|| upper_half().collect(), <[_]>::to_vec)
     }
 }
 
@@ -130,7 +143,13 @@ impl Generation {
         let generation = model.document("generation_config.json")?;
         let new = generation.map(|json| parse::<Self>("generation_config.json", json));
         let new = new.transpose()?.unwrap_or_default();
+        let are_forced_ids_old = new.forced_decoder_ids.is_null();
+        let either = |new: Value, old: Value| if new.is_null() { old } else { new };
         Ok(Self {
+            language: either(new.language, old.language),
+            task: either(new.task, old.task),
+            forced_decoder_ids: either(new.forced_decoder_ids, old.forced_decoder_ids),
+            are_forced_ids_old,
             suppress_tokens: new.suppress_tokens.or(old.suppress_tokens),
             begin_suppress_tokens: new.begin_suppress_tokens.or(old.begin_suppress_tokens),
             ..new

@@ -10,7 +10,9 @@ pub enum LoadError {
     NotWhisper(String),
     #[error("config.json is not supported: {0}")]
     Config(String),
-    #[error("tokenizer.json does not belong to this model: it has no {0} that the model knows")]
+    #[error("it has vocab.json, and no added_tokens.json to give its control tokens")]
+    NoAddedTokens,
+    #[error("the tokenizer does not belong to this model: it has no {0} that the model knows")]
     ControlToken(&'static str),
     #[error(transparent)]
     Tokenizer(#[from] TokenizerError),

@@ -1,16 +1,15 @@
 //! The tokenizer, and the tokens that mean something other than text.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use sotto_formats::{Bundle, Strings};
 use sotto_kernels::TokenSet;
 use sotto_text::{Token, Tokenizer};
 
-use crate::config::{Config, Generation};
-use crate::{Language, LoadError};
+use crate::config::{Config, Generation, parse};
+use crate::openai::{SMALLEST_MULTILINGUAL, control_tokens};
+use crate::{Language, LoadError, Task};
 
-/// English-only checkpoints have one token fewer than this.
-pub const SMALLEST_MULTILINGUAL: usize = 51_865;
 /// The metadata that a model has in place of `tokenizer.json`, if it came from whisper.cpp.
 pub const RANKED_TOKENS: &str = "sotto.ranked_tokens";
 
@@ -39,11 +38,8 @@ impl Vocabulary {
         config: &Config,
         generation: &Generation,
     ) -> Result<Self, LoadError> {
-        let tokenizer = match model.metadata.get::<&Strings>(RANKED_TOKENS)? {
-            Some(tokens) => Tokenizer::from_ranked(tokens.iter())?,
-            None => Tokenizer::from_json(model.require_document("tokenizer.json")?.as_bytes())?,
-        };
         let size = config.vocab_size;
+        let tokenizer = read_tokenizer(model, size)?;
         let find = |spelling: &str| tokenizer.control(spelling).filter(|&id| (id as usize) < size);
         let control = |spelling| find(spelling).ok_or(LoadError::ControlToken(spelling));
         let multilingual = generation.is_multilingual.unwrap_or(size >= SMALLEST_MULTILINGUAL);
@@ -81,6 +77,24 @@ impl Vocabulary {
         })
     }
 
+    /// The language that the checkpoint was made for, by transformers' rules: the forced tokens
+    /// count only if it gives neither `language` nor `task`.
+    pub fn configured_language(&self, generation: &Generation) -> Option<Language> {
+        let Generation { language, are_forced_ids_old, .. } = generation;
+        let named = language.as_str().or(language[0].as_str());
+        let named = named.and_then(|name| Language::parse(name.trim_matches(['<', '|', '>'])));
+        let forced = self.languages.iter().find(|&&(_, token)| is_forced(generation, token));
+        // OpenAI's multilingual checkpoints all force English in `config.json`, and do not mean it.
+        let is_meant = |&language: &Language| !are_forced_ids_old || language != Language::ENGLISH;
+        let language = named.or(forced.map(|&(language, _)| language).filter(is_meant));
+        language.filter(|&language| self.language(language).is_some())
+    }
+
+    pub fn configured_task(&self, generation: &Generation) -> Task {
+        let translates = generation.task == "translate" || is_forced(generation, self.translate);
+        if translates && !self.languages.is_empty() { Task::Translate } else { Task::Transcribe }
+    }
+
     pub fn language(&self, language: Language) -> Option<Token> {
         self.languages.iter().find(|(known, _)| *known == language).map(|&(_, token)| token)
     }
@@ -101,4 +115,29 @@ impl Vocabulary {
     pub fn is_text(&self, token: Token) -> bool {
         token < self.end
     }
+}
+
+fn is_forced(generation: &Generation, token: Token) -> bool {
+    let Generation { language, task, forced_decoder_ids, .. } = generation;
+    let mut forced = forced_decoder_ids.as_array().into_iter().flatten();
+    language.is_null() && task.is_null() && forced.any(|pair| pair[1] == token)
+}
+
+fn read_tokenizer(model: &Bundle, size: usize) -> Result<Tokenizer, LoadError> {
+    if let Some(tokens) = model.metadata.get::<&Strings>(RANKED_TOKENS)? {
+        return Ok(Tokenizer::from_ranked(tokens.iter())?);
+    }
+    let (None, Some(vocab)) = (model.document("tokenizer.json")?, model.document("vocab.json")?)
+    else {
+        return Ok(Tokenizer::from_json(model.require_document("tokenizer.json")?.as_bytes())?);
+    };
+    let controls: HashMap<String, Token> = match model.document("added_tokens.json")? {
+        Some(json) => parse("added_tokens.json", json)?,
+        None => {
+            let (ids, spellings) = control_tokens(size).ok_or(LoadError::NoAddedTokens)?;
+            spellings.zip(ids.map(|id| id as Token)).collect()
+        }
+    };
+    let merges = model.require_document("merges.txt")?;
+    Ok(Tokenizer::from_vocab(parse("vocab.json", vocab)?, merges, controls)?)
 }

@@ -36,7 +36,17 @@ fn output_of(encoded: &Encoded) -> Vec<f32> {
 }
 
 fn check_network(name: &str, model: &Whisper, expected: &Network, tolerance: &Tolerance) {
-    let encoded = block_on(model.encode(&phrase(), &Uninterrupted)).unwrap();
+    check_network_on(&phrase(), name, model, expected, tolerance);
+}
+
+fn check_network_on(
+    samples: &[f32],
+    name: &str,
+    model: &Whisper,
+    expected: &Network,
+    tolerance: &Tolerance,
+) {
+    let encoded = block_on(model.encode(samples, &Uninterrupted)).unwrap();
     let output = output_of(&encoded);
     expected.encoder.assert_close(&format!("{name}, encoder"), &output, tolerance.encoder);
 
@@ -88,18 +98,31 @@ fn log_mel() {
 #[test]
 fn tokenizer() {
     for name in REAL_MODELS {
-        let RealModel { texts, controls, .. } = fixture(name);
         let json = std::fs::read(real_folder(name).join("tokenizer.json")).unwrap();
-        let tokenizer = Tokenizer::from_json(&json).unwrap();
-        for (text, tokens) in texts {
-            assert_eq!(tokenizer.encode(&text).unwrap(), tokens, "{name}: {text:?}");
-            let bytes: Vec<_> = tokens.iter().flat_map(|&token| tokenizer.bytes(token)).collect();
-            assert_eq!(bytes, text.as_bytes(), "{name}: {text:?}");
-        }
-        for (spelling, token) in controls {
-            assert_eq!(tokenizer.control(&spelling), Some(token), "{name}: {spelling}");
-            assert!(tokenizer.bytes(token).is_empty(), "{name}: {spelling} has bytes");
-        }
+        check_tokenizer(name, &Tokenizer::from_json(&json).unwrap());
+    }
+}
+
+#[test]
+fn tokenizer_from_vocab_and_merges() {
+    let read = |file| std::fs::read_to_string(real_folder("whisper-tiny").join(file)).unwrap();
+    let ids = |file| serde_json::from_str(&read(file)).unwrap();
+    for merges in [read("merges.txt"), read("merges.txt").replace('\n', "\r\n")] {
+        let tokenizer = Tokenizer::from_vocab(ids("vocab.json"), &merges, ids("added_tokens.json"));
+        check_tokenizer("whisper-tiny", &tokenizer.unwrap());
+    }
+}
+
+fn check_tokenizer(name: &str, tokenizer: &Tokenizer) {
+    let RealModel { texts, controls, .. } = fixture(name);
+    for (text, tokens) in texts {
+        assert_eq!(tokenizer.encode(&text).unwrap(), tokens, "{name}: {text:?}");
+        let bytes: Vec<_> = tokens.iter().flat_map(|&token| tokenizer.bytes(token)).collect();
+        assert_eq!(bytes, text.as_bytes(), "{name}: {text:?}");
+    }
+    for (spelling, token) in controls {
+        assert_eq!(tokenizer.control(&spelling), Some(token), "{name}: {spelling}");
+        assert!(tokenizer.bytes(token).is_empty(), "{name}: {spelling} has bytes");
     }
 }
 
@@ -121,6 +144,38 @@ fn real_models_at_q8() {
         let RealModel { network, .. } = fixture(name);
         let model = load(&real_folder(name), Precision::Q8);
         check_network(&format!("{name} at q8"), &model, &network, &Q8);
+    }
+}
+
+#[test]
+fn stored_padding() {
+    let samples = Vec::from_iter(phrase().into_iter().rev()).repeat(2);
+    for name in REAL_MODELS {
+        let RealModel { stored_padding: expected, .. } = fixture(name);
+        for (precision, tolerance) in [(Precision::F32, F32), (Precision::Q8, Q8)] {
+            let mut model = load(&real_folder(name), precision);
+            block_on(model.store_padding(&Uninterrupted)).unwrap();
+            let name = format!("{name} at {precision:?} with stored padding");
+            check_network_on(&samples, &name, &model, &expected, &tolerance);
+        }
+    }
+}
+
+/// A beam search makes its queries again, as a GPU does. Greedy search keeps those that it made.
+#[test]
+fn word_times_are_the_same_from_kept_queries_and_from_a_second_pass() {
+    let mut model = load(&real_folder("whisper-tiny"), Precision::Q8);
+    block_on(model.store_padding(&Uninterrupted)).unwrap();
+    let model = Rc::new(model);
+    for (timestamps, prompt) in [(false, ""), (true, "A greeting.")] {
+        let [greedy, beam] = [1, 2].map(|beam_size| {
+            let options = SpeechOptions { beam_size, prompt: prompt.into(), ..Default::default() };
+            let window = Window { samples: phrase(), timestamps, ..Window::default() };
+            let recogniser = Recogniser::new(model.clone(), &options).unwrap();
+            block_on(recogniser.hear(&window, &Uninterrupted)).unwrap().phrases
+        });
+        assert_eq!(greedy[0].words.len(), 4);
+        assert_eq!(greedy, beam);
     }
 }
 
@@ -148,7 +203,7 @@ fn windows_that_share_passes_are_heard_as_they_are_alone() {
     let model = Rc::new(model);
     let hear = async |(positions, beam_size): (usize, usize)| {
         let samples = sentences()[..positions * STEP as usize].to_vec();
-        let window = Window { samples, align: true, timestamps: true, ..Window::default() };
+        let window = Window { samples, timestamps: true, ..Window::default() };
         let options = SpeechOptions { beam_size, ..SpeechOptions::default() };
         let recogniser = Recogniser::new(model.clone(), &options).unwrap();
         recogniser.hear(&window, &tasks::Impatient::never()).await.unwrap().phrases

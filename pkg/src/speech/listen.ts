@@ -49,6 +49,9 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
         case "speechStart":
           onSpeechStart?.();
           break;
+        case "gap":
+          transcript.addGap({ ...reply.gap, reason: "unintelligible" });
+          break;
         case "update": {
           const { id, segment, stable, isFinal, language } = reply;
           partial = isFinal ? undefined : reply;

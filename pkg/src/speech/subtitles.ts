@@ -2,11 +2,14 @@ import { invalid } from "../options.js";
 import { type Cue, toCues } from "./cues.js";
 import type { Segment, Transcript } from "./types.js";
 
+/** Subtitles need no `gaps`, so a transcript that an app has put together will do. */
+type Subtitled = Omit<Transcript, "gaps"> & Partial<Transcript>;
+
 /** It has no width, and no line breaks at it. */
 const WORD_JOINER = "\u2060";
 
 /** SubRip subtitles. */
-export function toSrt(transcript: Transcript): string {
+export function toSrt(transcript: Subtitled): string {
   // SubRip has no escapes, so what a player would take for a tag or for times is parted unseen.
   const literal = (text: string): string =>
     text.replace(/<(?=.*>)|<(?=[a-z/])|\{(?=\\|[a-z]:)|--(?=>)/gis, `$&${WORD_JOINER}`);
@@ -15,7 +18,7 @@ export function toSrt(transcript: Transcript): string {
 }
 
 /** WebVTT subtitles. */
-export function toVtt(transcript: Transcript): string {
+export function toVtt(transcript: Subtitled): string {
   const literal = (text: string): string =>
     text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   const cues = toCues(checked(transcript));
@@ -33,7 +36,7 @@ function clock(seconds: number, point: string): string {
   return whole.join(":") + point + pad(ms % 1000, 3);
 }
 
-function checked(transcript: Transcript): Transcript {
+function checked(transcript: Subtitled): Subtitled {
   const isSegment = (segment: Segment): boolean =>
     typeof segment?.text === "string" && [segment.start, segment.end].every(Number.isFinite);
   if (Array.isArray(transcript?.segments) && transcript.segments.every(isSegment))

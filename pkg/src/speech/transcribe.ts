@@ -46,6 +46,9 @@ export function transcribe(
           transcript.add(reply.segment, reply.language);
           runner.parts.push(reply.segment);
           break;
+        case "gap":
+          transcript.addGap({ ...reply.gap, reason: "unintelligible" });
+          break;
         case "progress":
           // A file's header may understate its length.
           if (totalSeconds !== undefined) totalSeconds = Math.max(totalSeconds, reply.seconds);

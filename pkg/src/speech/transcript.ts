@@ -1,4 +1,4 @@
-import type { Segment, Transcript } from "./types.js";
+import type { Gap, Segment, Transcript } from "./types.js";
 
 /** A character of a script that is written without spaces, or its punctuation. */
 export const UNSPACED =
@@ -12,6 +12,7 @@ export class TranscriptBuilder {
   /** The language to report if nothing is heard. */
   language: string | undefined;
   readonly #segments: Segment[] = [];
+  readonly #gaps: Gap[] = [];
   readonly #spoken = new Map<string, number>();
 
   add(segment: Segment, language: string | undefined): void {
@@ -23,6 +24,15 @@ export class TranscriptBuilder {
     }
   }
 
+  /** Gaps come in order. One that goes on from the last is joined to it. */
+  addGap(gap: Gap): void {
+    const last = this.#gaps.at(-1);
+    if (last?.reason === gap.reason && gap.start <= last.end)
+      last.end = Math.max(last.end, gap.end);
+    else this.#gaps.push(gap);
+    this.duration = Math.max(this.duration, gap.end);
+  }
+
   build(): Transcript {
     const segments = this.#segments;
     const [most] = [...this.#spoken].sort(([, a], [, b]) => b - a);
@@ -32,6 +42,6 @@ export class TranscriptBuilder {
       return joined ? text : ` ${text}`;
     });
     const language = most?.[0] ?? this.language ?? "und";
-    return { text: spaced.join(""), language, duration: this.duration, segments };
+    return { text: spaced.join(""), language, duration: this.duration, segments, gaps: this.#gaps };
   }
 }

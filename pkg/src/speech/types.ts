@@ -34,9 +34,9 @@ export interface Listening extends Run<Update, Transcript> {
 }
 
 export interface SpeechOptions {
-  /** "de", "de-DE", "DE" or "German". It is detected when absent. */
+  /** "de", "de-DE", "DE" or "German". Default: the checkpoint's own, or else `"auto"`, which detects it. */
   language?: string;
-  /** `"translate"` gives English. */
+  /** `"translate"` gives English. Default: the checkpoint's own, or else `"transcribe"`. */
   task?: "transcribe" | "translate";
   /** Names and jargon to expect. */
   prompt?: string;
@@ -82,12 +82,21 @@ export interface Segment {
   words?: Word[];
 }
 
+/** A stretch of the source that has no text. */
+export interface Gap {
+  start: number;
+  end: number;
+  /** `"unintelligible"` is speech that gave no words. `"damaged"` is audio that cannot be read. */
+  reason: "damaged" | "unintelligible";
+}
+
 export interface Transcript {
   text: string;
   /** The code of the language that was spoken most, or "und" if none was given or heard. */
   language: string;
   duration: number;
   segments: Segment[];
+  gaps: Gap[];
 }
 
 export interface Update extends Segment {

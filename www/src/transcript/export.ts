@@ -13,7 +13,7 @@ export function plainText(item: Item<Segment>, between = "\n"): string {
     .join(between);
 }
 
-function transcriptOf(item: Item<Segment>): Transcript {
+function transcriptOf(item: Item<Segment>): Omit<Transcript, "gaps"> {
   const { language, duration } = item.entry.value;
   return { text: plainText(item, " "), language, duration, segments: segmentsOf(item) };
 }

@@ -52,6 +52,11 @@ impl Downloads {
             .then_some(entry.file))
     }
 
+    /// Whether the server has a file at `url`. Its body is not read.
+    pub fn has(&self, url: &str) -> bool {
+        self.get(url).is_ok_and(|response| is_there(&response).unwrap_or(false))
+    }
+
     fn refresh(&mut self, url: &str, name: &str, entry: &Entry) -> Result<bool> {
         let record = entry.record();
         if self.is_online == Some(false) {

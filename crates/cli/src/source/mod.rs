@@ -22,6 +22,10 @@ use crate::options::Loading;
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
+const VOCAB: &str = "vocab.json";
+const MERGES: &str = "merges.txt";
+const ADDED_TOKENS: &str = "added_tokens.json";
+const PYTORCH_WEIGHTS: [&str; 2] = ["pytorch_model.bin", "pytorch_model.bin.index.json"];
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
 const MOST_SHARDS: usize = 256;
@@ -96,10 +100,9 @@ impl Finder {
         let mut model = Bundle::new(label, Checkpoint::default());
         model.add_document(CONFIG, read_text(CONFIG, config)?);
         vet(&model)?;
-        model.add_document(
-            TOKENIZER,
-            read_text(TOKENIZER, &self.require(&folder.join(TOKENIZER))?)?,
-        );
+        for (name, path) in self.tokenizer(folder, Kind::of(&model))? {
+            model.add_document(name, read_text(name, &path)?);
+        }
         for name in Kind::of(&model).optional_documents() {
             if let Some(path) = self.find(&folder.join(name))? {
                 model.add_document(name, read_text(name, &path)?);
@@ -120,11 +123,36 @@ impl Finder {
         Ok(model)
     }
 
+    fn tokenizer(&mut self, folder: &Place, kind: Kind) -> Result<Vec<(&'static str, PathBuf)>> {
+        if let Some(whole) = self.find(&folder.join(TOKENIZER))? {
+            return Ok(vec![(TOKENIZER, whole)]);
+        }
+        let vocab = if kind == Kind::Speech { self.find(&folder.join(VOCAB))? } else { None };
+        let vocab = vocab.ok_or_else(|| lacks(&folder.join(TOKENIZER)))?;
+        let mut parts = vec![(VOCAB, vocab), (MERGES, self.require(&folder.join(MERGES))?)];
+        parts.extend(self.find(&folder.join(ADDED_TOKENS))?.map(|path| (ADDED_TOKENS, path)));
+        Ok(parts)
+    }
+
+    fn lacks_weights(&self, folder: &Place) -> anyhow::Error {
+        let is_there = |name: &&str| match folder.join(name) {
+            Place::Local(path) => path.is_file(),
+            Place::Remote(url) => self.downloads.has(&url),
+        };
+        match PYTORCH_WEIGHTS.into_iter().find(is_there) {
+            Some(name) => anyhow!(
+                "it has {name} and no {WEIGHTS}. PyTorch's format cannot be read: load the model \
+                 in transformers, and save it again with save_pretrained"
+            ),
+            None => lacks(&folder.join(WEIGHTS)),
+        }
+    }
+
     fn shards(&mut self, folder: &Place) -> Result<Vec<(String, PathBuf)>> {
         if let Some(whole) = self.find(&folder.join(WEIGHTS))? {
             return Ok(vec![(WEIGHTS.into(), whole)]);
         }
-        let index = self.find(&folder.join(INDEX))?.ok_or_else(|| lacks(&folder.join(WEIGHTS)))?;
+        let index = self.find(&folder.join(INDEX))?.ok_or_else(|| self.lacks_weights(folder))?;
         let names = shard_names(&read_text(INDEX, &index)?)?.into_iter();
         names.map(|name| self.require(&folder.join(&name)).map(|path| (name, path))).collect()
     }

@@ -85,6 +85,21 @@ fn the_language_and_the_task_reach_the_model() {
 }
 
 #[test]
+fn a_fine_tuned_checkpoint_is_read_as_it_is_published() {
+    let (shell, tiny) = (with_speech(&[]), fixtures::downloaded("openai/whisper-tiny"));
+    std::fs::create_dir(shell.path("tuned")).unwrap();
+    for name in ["config.json", "vocab.json", "merges.txt", "added_tokens.json"] {
+        shell.write(&format!("tuned/{name}"), std::fs::read(tiny.join(name)).unwrap());
+    }
+    shell.write("tuned/pytorch_model.bin", b"PK\x03\x04 and so on");
+    shell.sotto("transcribe a.wav --model ./tuned").refuses("it has pytorch_model.bin and no");
+    shell.sotto("transcribe a.wav --model tuned/pytorch_model.bin").refuses("PyTorch's format");
+
+    shell.write("tuned/model.safetensors", std::fs::read(tiny.join("model.safetensors")).unwrap());
+    assert_eq!(repeats(&shell.sotto("transcribe a.wav --model ./tuned").says()), 1);
+}
+
+#[test]
 fn a_file_that_is_cut_short_gives_its_text_and_an_error() {
     let shell = with_speech(&["-af apad=pad_dur=10 long.wav"]);
     let whole = shell.read("long.wav");

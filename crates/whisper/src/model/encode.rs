@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use burn::tensor::{Device, Tensor};
-use sotto_kernels::{ops, upload};
+use sotto_kernels::{PAGE, ops, upload};
 use sotto_nn::{Halt, Host, Lane, PagePool, PassHost, Sequence, Size};
 
 use super::{POSITION, Whisper};
 use crate::network::Stretch;
+use crate::time::Span;
 
 /// Positions of padding that are encoded along with the audio, at least.
 const MARGIN: usize = 32;
@@ -28,10 +29,18 @@ pub struct Encoded {
     pub(super) encoder: Sequence,
     pub(super) audio: Sequence,
     /// Positions that hold sound.
-    pub(super) sounding: usize,
+    pub(crate) sounding: usize,
 }
 
 impl Encoded {
+    /// What the decoder reads of the pages that hold `span`, and of the padding.
+    pub(crate) fn excerpt(&self, span: &Span) -> Sequence {
+        let [start, end] = [span.start, span.end].map(|time| time as usize / POSITION);
+        let (own, padding) = (start / PAGE..end.div_ceil(PAGE), self.sounding.div_ceil(PAGE));
+        let pages = 0..self.audio.positions().div_ceil(PAGE);
+        self.audio.select(pages.filter(|page| own.contains(page) || *page >= padding))
+    }
+
     /// Frees what the decoder does not read. A window that `may_grow` keeps what a longer one needs.
     pub(crate) fn trim(&mut self, may_grow: bool) {
         self.output.clear();

@@ -2,27 +2,25 @@
 
 mod encode;
 mod padding;
+mod queries;
 
 use std::cell::RefCell;
-use std::rc::Rc;
 
 use burn::tensor::{Device, Tensor};
 use sotto_audio::{HOP, LogMel};
 use sotto_formats::{Bundle, Checkpoint};
 use sotto_kernels::{Attending, KvStore, PAGE, Precision, Unread, ops};
-use sotto_nn::{
-    Batcher, Feed, Forward, Halt, Host, Lanes, PagePool, Pass, PassCounts, Sequence, Size, Steps,
-    Weights,
-};
+use sotto_nn::{Batcher, Feed, Lanes, PagePool, Pass, PassCounts, Sequence, Size, Steps, Weights};
 
 pub use self::encode::Encoded;
 use self::encode::Request;
 pub(crate) use self::padding::stored_speech;
-use self::padding::{MAX_PADDING_BYTES, window_bytes};
-use crate::LoadError;
+use self::padding::{suits_stored_padding, window_bytes};
+pub(crate) use self::queries::{Audio, Queries};
 use crate::config::{Config, Generation};
 use crate::network::{Decoder, Encoder};
 use crate::vocabulary::Vocabulary;
+use crate::{Language, LoadError, Task};
 
 /// Samples in one encoder position: 20 ms.
 pub const POSITION: usize = 2 * HOP;
@@ -35,6 +33,9 @@ const MOST_PLACES: u64 = 64;
 pub struct Whisper {
     pub(crate) config: Config,
     pub(crate) vocabulary: Vocabulary,
+    /// What a call gets if it does not say.
+    pub(crate) language: Option<Language>,
+    pub(crate) task: Task,
     alignment_heads: Vec<(usize, usize)>,
     pub(crate) device: Device,
     mel: LogMel,
@@ -43,10 +44,10 @@ pub struct Whisper {
     encoder_cache: RefCell<PagePool>,
     audio_cache: RefCell<PagePool>,
     text_cache: RefCell<PagePool>,
-    padding_fits: bool,
+    uses_padding: bool,
     padding: Option<Encoded>,
     encodings: Lanes<Batcher<Request, Encoded>>,
-    pub(crate) steps: Lanes<Steps<Rc<Encoded>>>,
+    pub(crate) steps: Lanes<Steps<Audio>>,
     /// The most windows that should be under way at once, for the memory that they take.
     pub places: usize,
     pub passes: PassCounts,
@@ -106,9 +107,9 @@ impl Whisper {
         // With stored padding, the caches hold that and one window. Without it, no encoder layer
         // needs its keys once it is done, so they all use one store.
         let on_cpu = *device == Device::flex();
-        let padding_fits = window_bytes(&config, precision, on_cpu) <= MAX_PADDING_BYTES;
+        let uses_padding = suits_stored_padding(&config, precision, on_cpu);
         let (encoder_stores, windows) =
-            if padding_fits { (config.encoder_layers, 2) } else { (1, 1) };
+            if uses_padding { (config.encoder_layers, 2) } else { (1, 1) };
         let audio = windows * config.max_source_positions.next_multiple_of(PAGE);
         // The start token's page is kept beside the text that goes on from it.
         let text = PAGE + config.max_target_positions;
@@ -118,9 +119,11 @@ impl Whisper {
             audio_cache: pool(layers, heads, precision, audio),
             text_cache: pool(layers, heads, precision.unquantised(), text),
             alignment_heads: config.alignment_heads(&generation),
+            language: vocabulary.configured_language(&generation),
+            task: vocabulary.configured_task(&generation),
             mel: LogMel::new(config.num_mel_bins),
             device: device.clone(),
-            padding_fits,
+            uses_padding,
             padding: None,
             encodings: Lanes::new(|| Batcher::new(Size::rows(config.max_source_positions))),
             steps: Lanes::new(|| Steps::new(config.max_target_positions)),
@@ -151,35 +154,8 @@ impl Whisper {
     /// The wanted logits of each feed, row after row, from a pass of their own.
     pub fn logits(&self, encoded: &Encoded, feeds: &mut [Feed<Sequence>]) -> Tensor<2> {
         let pass = self.pass(feeds);
-        self.wanted_logits(&pass, &[encoded.audio.seen_by(pass.tokens.len())], None)
-    }
-
-    fn wanted_logits(
-        &self,
-        pass: &Pass,
-        heard: &[Attending],
-        unread: Option<&Unread>,
-    ) -> Tensor<2> {
-        let (x, _) = self.run_decoder(pass, heard, unread);
+        let (x, _) = self.run_decoder(&pass, &[encoded.audio.seen_by(pass.tokens.len())], None);
         self.decoder.logits(&ops::gather(&x, &pass.wanted, 1))
-    }
-
-    /// For each alignment head, the `[tokens, sounding positions]` scores of its attention.
-    pub(crate) fn alignment_scores(
-        &self,
-        encoded: &Encoded,
-        tokens: Vec<u32>,
-    ) -> impl Iterator<Item = Tensor<2>> {
-        let (rows, cache) = (tokens.len(), &mut self.text());
-        let all = encoded.audio.seen_by(rows);
-        let pass = self.pass(&mut [Feed { cache, kept: 0, tokens, wanted: 0 }]);
-        let (_, queries) = self.run_decoder(&pass, &[all], None);
-        let keys = encoded.sounding;
-        let sounding = Attending { keys, pages: &all.pages[..keys.div_ceil(PAGE)], ..all };
-        self.alignment_heads.iter().map(move |&(layer, head)| {
-            let audio = &self.audio_cache.borrow().layers[layer];
-            ops::attention_scores(&queries[layer], audio, head, sounding)
-        })
     }
 
     /// The last layer's output, and every layer's cross-attention queries.
@@ -201,20 +177,5 @@ impl Whisper {
             queries.push(asked);
         }
         (x, queries)
-    }
-}
-
-impl Forward for Whisper {
-    type Source = Rc<Encoded>;
-
-    async fn forward(
-        &self,
-        pass: &Pass,
-        windows: &[(usize, Rc<Encoded>)],
-        unread: Option<&Unread>,
-        _: &impl Host,
-    ) -> Result<Tensor<2>, Halt> {
-        let heard = windows.iter().map(|(rows, window)| window.audio.seen_by(*rows));
-        Ok(self.wanted_logits(pass, &Vec::from_iter(heard), unread))
     }
 }

@@ -15,7 +15,14 @@ use super::{Encoded, POSITION, Whisper};
 use crate::config::Config;
 
 /// A model whose padding would take more than this encodes whole windows.
-pub const MAX_PADDING_BYTES: u64 = 300_000_000;
+const MAX_PADDING_BYTES: u64 = 300_000_000;
+/// So does one that is wider than whisper-small. large-v3-turbo keeps speech in its padding: it
+/// loses accuracy, and gives the stored phrase for a sound that it cannot make out.
+const WIDEST: usize = 768;
+
+pub fn suits_stored_padding(config: &Config, precision: Precision, on_cpu: bool) -> bool {
+    config.d_model <= WIDEST && window_bytes(config, precision, on_cpu) <= MAX_PADDING_BYTES
+}
 
 /// What the stored padding follows: a short phrase as 16-bit samples, from `make-sample.mjs`.
 /// Padding that follows silence or noise costs accuracy.
@@ -38,9 +45,9 @@ pub fn window_bytes(config: &Config, precision: Precision, on_cpu: bool) -> u64 
 }
 
 impl Whisper {
-    /// Computes the padding, unless it is there or too large. Until then, whole windows are encoded.
+    /// Computes the padding, unless it is there or does not suit the model. Until then, whole windows are encoded.
     pub async fn store_padding(&mut self, host: &impl Host) -> Result<(), Halt> {
-        if self.padding_fits && self.padding.is_none() {
+        if self.uses_padding && self.padding.is_none() {
             let encoded = self.encode(&stored_speech(self.window()), host).await?;
             self.padding = Some(Encoded { output: Vec::new(), ..encoded });
         }
@@ -53,7 +60,7 @@ impl Whisper {
 
     /// Whether the padding is worth keeping in a file. A GPU computes it as fast as it is read.
     pub fn can_save_padding(&self) -> bool {
-        self.padding_fits && self.device == Device::flex()
+        self.uses_padding && self.device == Device::flex()
     }
 
     /// Writes the padding's pages as they are in memory, so only this build can read them.

@@ -2,13 +2,13 @@
 
 use sotto_text::Token;
 
-use super::ms;
 use crate::Word;
+use crate::time::ms;
 
 /// A word this far behind the audio's end is committed if two passes agree on it.
 const AGREED_LAG: i64 = ms(1400);
 /// A word this far behind is committed whatever the last pass said.
-const LONGEST_LAG: i64 = ms(1600);
+pub const LONGEST_LAG: i64 = ms(1600);
 
 /// The latest words. The indices only move forward, and neither passes `committed`.
 #[derive(Default)]

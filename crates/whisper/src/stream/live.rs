@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use super::commit::{Words, tokens};
+use sotto_audio::FRAME;
+
+use super::commit::{LONGEST_LAG, Words, tokens};
 use super::pauses::{Utterance, Utterances};
-use super::{Event, Segment, Stream, StreamOptions, Tape, code, ms, text_of, time_of};
-use crate::{Effort, Growth, Heard, Language, Spoken, Window, Word};
+use super::{Event, Segment, Stream, StreamOptions, Tape, code, text_of, time_of, to_stream_time};
+use crate::time::{length, ms, shifted};
+use crate::{Covered, Effort, Growth, Language, Spoken, Window, Word};
 
 /// Audio kept before the voice, for a soft first syllable.
 const PRE_ROLL: i64 = ms(400);
@@ -19,9 +22,9 @@ const PARTIAL_STEP: i64 = ms(224);
 /// the language, and if it is sure.
 const FIRST_COMMIT: [i64; 2] = [ms(4500), ms(2000)];
 /// A window that reaches this length slides forward, to keep the cost of a pass level.
-const SLIDE_AT: i64 = ms(8000);
-/// The audio that a window keeps when it slides.
-const KEPT: i64 = ms(4000);
+const SLIDE_AT: i64 = ms(12_000);
+/// The audio that a window keeps when it slides. With less, more words are wrong in noise.
+const KEPT: i64 = ms(7000);
 /// A pause is held in memory until its utterance ends, so one of ten minutes always ends it.
 const LONGEST_PAUSE_MS: f64 = 600_000.0;
 /// The longest window, for catching up.
@@ -53,6 +56,10 @@ pub struct Live {
     /// The window starts no earlier than this.
     from: i64,
     words: Words,
+    /// The speech before this has committed words, or a reported gap.
+    checked: i64,
+    /// Those of the last pass that are not yet reported.
+    gaps: Vec<Range<i64>>,
     requested: Option<Pass>,
     /// The last pass over the current utterance.
     heard: Option<Pass>,
@@ -78,6 +85,8 @@ impl Live {
             flushed: 0,
             from: 0,
             words: Words::default(),
+            checked: 0,
+            gaps: Vec::new(),
             requested: None,
             heard: None,
             id: 0,
@@ -122,11 +131,12 @@ impl Live {
 
     /// Ends the utterances that are over, and lets go of the audio that no window will need.
     fn settle(&mut self) {
-        if let Some(Utterance { voice, closed: Some(_), is_continued }) =
+        if let Some(Utterance { voice, closed: Some(_), is_continued, .. }) =
             self.utterances.waiting.front().cloned()
             && self.is_concluded()
         {
             self.words.commit(self.words.tentative().len());
+            self.commit_gaps(i64::MAX);
             self.emit(!is_continued);
             self.slide(voice.end - CARRIED, voice.end + TAIL);
             self.utterances.waiting.pop_front();
@@ -175,14 +185,29 @@ impl Live {
         let after = self.carried.map_or(last.time.end, |end| end.max(last.time.end));
         let is_new = self.carried.is_some() && self.words.stable().is_empty();
         let enough = if !pass.conclusive { STALLED[1] } else { STALLED[0] * i64::from(!is_new) };
-        self.tape.voiced_length(after..pass.range.end) > enough
+        self.tape.activity.speech_length(&(after.max(self.checked)..pass.range.end)) > enough
     }
 
-    /// Where the new words end, if they stop so far short of the voice that speech would be lost.
-    fn early_stop(&self, pass: &Pass) -> Option<i64> {
-        let end = self.words.tentative().last()?.time.end;
-        let is_short = self.tape.voiced_length(end..pass.range.end) > STALLED[1];
-        (is_short && end > pass.range.start && self.is_last_chance(pass)).then_some(end)
+    /// Where the text that will not change ends.
+    fn spoken(&self) -> i64 {
+        self.words.committed_until().unwrap_or(0).max(self.carried.unwrap_or(0))
+    }
+
+    /// Reports the gaps that start before `time`, or before a committed word.
+    fn commit_gaps(&mut self, time: i64) {
+        let time = time.max(self.spoken());
+        for gap in self.gaps.extract_if(.., |gap| gap.start < time) {
+            self.checked = gap.end;
+            self.events.push(Event::gap(&gap));
+        }
+    }
+
+    /// Tells the caller that the utterance at `index` has started, unless they know.
+    fn announce(&mut self, index: usize) {
+        if self.utterances.waiting.get(index).is_some_and(|utterance| !utterance.is_announced) {
+            self.utterances.announce(index);
+            self.events.push(Event::SpeechStart);
+        }
     }
 
     /// Commits `count` more words, and ends the update among them if it has grown long.
@@ -190,18 +215,20 @@ impl Live {
         for _ in 0..count {
             self.words.commit(1);
             let stable = self.words.stable();
-            let length = time_of(stable).map_or(0, |time| time.end - time.start);
-            let ends_sentence =
-                |word: &Word| word.text.ends_with(['.', '?', '!', '。', '？', '！']);
-            if length >= RELEASE_AT[usize::from(!stable.last().is_some_and(ends_sentence))] {
+            let length = time_of(stable).map_or(0, |time| length(&time));
+            if length >= RELEASE_AT[usize::from(!stable.last().is_some_and(Word::ends_sentence))] {
                 self.emit(true);
             }
         }
     }
 
     fn emit(&mut self, is_final: bool) {
+        if !self.words.shown().is_empty() {
+            self.announce(0);
+        }
         let words = if is_final { self.words.stable() } else { self.words.shown() };
-        if words.is_empty() && !is_final && !self.announced {
+        let is_owed = is_final && self.utterances.waiting.front().is_some_and(|it| it.is_announced);
+        if words.is_empty() && !is_owed && !self.announced {
             return;
         }
         let voice = self.utterances.waiting.front().map_or(0..0, |current| current.voice.clone());
@@ -225,11 +252,18 @@ impl Live {
 
 impl Stream for Live {
     fn push(&mut self, samples: &[f32]) {
-        self.tape.push(samples, |burst| {
-            if self.utterances.hear(burst) {
-                self.events.push(Event::SpeechStart);
+        // Noise often sounds like a voice for a moment. That is transcribed, and is announced only
+        // if it gives words.
+        for piece in samples.chunks(FRAME) {
+            self.tape.push(piece, |burst| self.utterances.hear(burst));
+            let waiting = &self.utterances.waiting;
+            if waiting
+                .back()
+                .is_some_and(|last| !last.is_announced && self.tape.has_speech(&last.voice))
+            {
+                self.announce(waiting.len() - 1);
             }
-        });
+        }
         self.utterances.silent_until(self.tape.settled());
         self.settle();
     }
@@ -252,18 +286,17 @@ impl Stream for Live {
         let origin = pass.range.start;
         let forced_until = self.words.forced().last().map_or(origin, |word| word.time.end);
         Some(Window {
-            id: 0,
-            samples: self.tape.samples(&pass.range),
+            checked: (self.spoken().max(self.checked) - origin).clamp(0, length(&pass.range)),
+            open_from: (!pass.conclusive).then(|| length(&pass.range) - self.longest / 2),
             language: match self.language {
                 Some(language) if is_settled => Spoken::Certain(language),
                 _ => self.known.map_or(Spoken::Unknown, Spoken::Likely),
             },
             forced: tokens(self.words.forced()),
             draft: tokens(self.words.tentative()),
-            timestamps: false,
-            align: true,
             effort: if self.is_last_chance(pass) { Effort::Prompt } else { Effort::Partial },
             growth: Some(Growth { origin, settled: (forced_until - origin).max(0) as usize }),
+            ..self.tape.window(&pass.range)
         })
     }
 
@@ -279,35 +312,37 @@ impl Stream for Live {
         !is_overtaken || requested.range.end == fullest.range.end
     }
 
-    fn accept(&mut self, _: &Window, heard: Heard) {
+    fn accept(&mut self, _: &Window, covered: Covered) {
         let Some(mut pass) = self.requested.take() else { return };
         let Range { start, end } = pass.range;
-        let mut words: Vec<_> = heard.phrases.into_iter().flat_map(|phrase| phrase.words).collect();
-        let spoken = self.words.committed_until().unwrap_or(0).max(self.carried.unwrap_or(0));
-        self.tape.place(&mut words, &pass.range, spoken.min(end));
+        let Covered { language, is_sure_of_language, phrases, gaps, recovered_until } = covered;
+        let language = phrases.last().map_or(language, |last| last.language);
+        let mut words = Vec::from_iter(phrases.into_iter().flat_map(|phrase| phrase.words));
+        let spoken = self.spoken();
+        to_stream_time(&mut words, &pass.range, spoken.min(end));
+        self.gaps = gaps.iter().map(|gap| shifted(gap, start)).collect();
 
-        if words.is_empty() && self.is_stalled(&pass) {
+        if words.is_empty() && gaps.is_empty() && self.is_stalled(&pass) {
             self.restart(spoken);
             pass.conclusive = false;
         } else {
-            let ripe = self.words.revise(words, end);
-            let first_commit = FIRST_COMMIT[usize::from(heard.is_sure_of_language)];
+            // The next pass would skip recovered words again, and might leave too few to be missed.
+            let recovered = words.partition_point(|word| word.time.end <= start + recovered_until);
+            let ripe = self.words.revise(words, end).max(recovered);
+            let first_commit = FIRST_COMMIT[usize::from(is_sure_of_language)];
             let may_commit = end - start >= first_commit.min(self.longest);
             if !self.words.tentative().is_empty() {
-                self.language = heard.language;
-                if heard.is_sure_of_language && (pass.conclusive || (may_commit && ripe > 0)) {
-                    self.known = heard.language;
+                self.language = language;
+                if is_sure_of_language && (pass.conclusive || (may_commit && ripe > 0)) {
+                    self.known = language;
                 }
             }
-            if let Some(stop) = self.early_stop(&pass) {
-                self.commit(self.words.tentative().len());
-                self.restart(stop);
-                pass.conclusive = false;
-            } else {
-                self.commit(if may_commit { ripe } else { 0 });
-                if end - start >= SLIDE_AT.min(self.longest) {
-                    self.slide(end - KEPT, end);
-                }
+            if may_commit {
+                self.commit(ripe);
+                self.commit_gaps(end - LONGEST_LAG);
+            }
+            if end - start >= SLIDE_AT.min(self.longest) {
+                self.slide(end - KEPT, end);
             }
         }
         self.heard = Some(pass);

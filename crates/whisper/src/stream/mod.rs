@@ -6,27 +6,17 @@ mod pauses;
 mod recording;
 mod tape;
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
-use sotto_audio::SAMPLE_RATE;
 
 pub use self::live::Live;
 pub use self::recording::Recording;
 pub use self::tape::Tape;
+use crate::time::{Span, ms, seconds};
 use crate::window::has_letters;
-use crate::{Heard, Language, Window, Word};
+use crate::{Covered, Language, Window, Word};
 
 /// A silence this long ends a window: the model would fill it with invented text.
 const LONG_SILENCE: i64 = ms(3000);
-
-const fn ms(milliseconds: i64) -> i64 {
-    milliseconds * SAMPLE_RATE as i64 / 1000
-}
-
-fn seconds(samples: i64) -> f64 {
-    (samples as f64 * 1000.0 / SAMPLE_RATE as f64).floor() / 1000.0
-}
 
 pub trait Stream {
     /// Adds mono samples at 16 kHz. This may happen while a window is being heard.
@@ -48,7 +38,7 @@ pub trait Stream {
     }
 
     /// Takes the answer for a window that was requested.
-    fn accept(&mut self, window: &Window, heard: Heard);
+    fn accept(&mut self, window: &Window, covered: Covered);
 
     fn take_events(&mut self) -> Vec<Event>;
 
@@ -82,6 +72,9 @@ pub enum Event {
         segment: Segment,
         language: Option<&'static str>,
     },
+    Gap {
+        gap: Gap,
+    },
     Update {
         id: u32,
         segment: Segment,
@@ -111,8 +104,21 @@ pub struct TimedWord {
     pub probability: f32,
 }
 
+/// Speech that gave no words. Times are in seconds.
+#[derive(Debug, Serialize)]
+pub struct Gap {
+    pub start: f64,
+    pub end: f64,
+}
+
+impl Event {
+    fn gap(time: &Span) -> Self {
+        Self::Gap { gap: Gap { start: seconds(time.start), end: seconds(time.end) } }
+    }
+}
+
 impl Segment {
-    fn new(words: &[Word], time: Range<i64>, with_words: bool) -> Self {
+    fn new(words: &[Word], time: Span, with_words: bool) -> Self {
         let words = from_first_letter(words);
         let timed = words.chunk_by(|_, next| next.continues).map(|parts| TimedWord {
             text: text_of(parts),
@@ -140,8 +146,16 @@ fn text_of(words: &[Word]) -> String {
 }
 
 /// From the first word's start to the last one's end.
-fn time_of(words: &[Word]) -> Option<Range<i64>> {
+fn time_of(words: &[Word]) -> Option<Span> {
     Some(words.first()?.time.start..words.last()?.time.end)
+}
+
+/// Moves words from the time of their `window` to the stream's, and none before `earliest`.
+fn to_stream_time(words: &mut [Word], window: &Span, earliest: i64) {
+    for Word { time, .. } in words {
+        let [start, end] = [time.start, time.end].map(|time| (window.start + time).max(earliest));
+        *time = start..end;
+    }
 }
 
 fn code(language: Option<Language>) -> Option<&'static str> {

@@ -13,34 +13,53 @@ pub struct Utterance {
     pub closed: Option<i64>,
     /// It goes on after a long silence, as the next one in the queue.
     pub is_continued: bool,
+    /// The same for it and for those that it continues or is continued by.
+    turn: u64,
+    /// The caller has been told that its turn has started, and so is owed a final update.
+    pub is_announced: bool,
 }
 
 pub struct Utterances {
     end_silence: i64,
+    turns: u64,
     /// Those with no final text yet. Only the last can be open.
     pub waiting: VecDeque<Utterance>,
 }
 
 impl Utterances {
     pub fn new(end_silence: i64) -> Self {
-        Self { end_silence, waiting: VecDeque::new() }
+        Self { end_silence, turns: 0, waiting: VecDeque::new() }
     }
 
-    /// Takes a burst that has begun or grown, and says whether it starts an utterance.
-    pub fn hear(&mut self, burst: Range<i64>) -> bool {
+    /// Takes a burst that has begun, or whose end has moved.
+    pub fn hear(&mut self, burst: Range<i64>) {
         self.silent_until(burst.start);
-        let next = Utterance { voice: burst.clone(), closed: None, is_continued: false };
-        let Some(open) = self.open() else {
-            self.waiting.push_back(next);
-            return true;
+        let (turn, is_announced) = match self.open() {
+            Some(open) if burst.start - open.voice.end < LONG_SILENCE => {
+                open.voice.end = burst.end;
+                return;
+            }
+            Some(open) => {
+                (open.closed, open.is_continued) = (Some(burst.start), true);
+                (open.turn, open.is_announced)
+            }
+            None => (self.turns + 1, false),
         };
-        if burst.start - open.voice.end < LONG_SILENCE {
-            open.voice.end = burst.end;
-        } else {
-            (open.closed, open.is_continued) = (Some(burst.start), true);
-            self.waiting.push_back(next);
-        }
-        false
+        self.turns = turn;
+        let (closed, is_continued) = (None, false);
+        self.waiting.push_back(Utterance {
+            voice: burst,
+            closed,
+            is_continued,
+            turn,
+            is_announced,
+        });
+    }
+
+    /// Marks the turn of the utterance at `index` as announced.
+    pub fn announce(&mut self, index: usize) {
+        let turn = self.waiting[index].turn;
+        self.waiting.iter_mut().for_each(|other| other.is_announced |= other.turn == turn);
     }
 
     /// Takes the news that no new burst starts before `time`.

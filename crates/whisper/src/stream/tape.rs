@@ -1,58 +1,111 @@
 //! The part of a stream that is still needed, and where in it someone speaks.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
-use sotto_audio::{FRAME, VoiceDetector};
+use sotto_audio::{FRAME, VoiceDetector, rms};
 
-use super::ms;
-use crate::Word;
+use crate::Window;
+use crate::activity::{Frame, SURE, VoiceActivity};
+use crate::time::{Span, length, ms, overlap};
 
+/// A burst of voice begins at the first of these probabilities, and lasts down to the second.
+/// They are low, so that what the detector is unsure of is transcribed.
+const ONSET: f32 = 0.35;
+const OFFSET: f32 = 0.25;
 /// A shorter sound is a click.
-const SHORTEST_BURST: i64 = ms(48);
-/// A longer silence does not fall inside a word.
-const LONGEST_STOP: i64 = ms(200);
+const SHORTEST_BURST: i64 = ms(64);
+/// Sound at this share of the last 1.5 s of speech, -28 dB, is mostly breath and echo. It fills the
+/// pauses unless it counts as voice only when the detector is sure, as it is of a distant speaker.
+const FADED: f32 = 0.04;
+const RECENT_FRAMES: usize = 48;
+/// The detector lets go of a word up to this long after its sound has faded.
+pub const HANGOVER: i64 = ms(256);
 
-type Detector = Box<dyn FnMut(&[f32; FRAME]) -> bool>;
+struct Scanned {
+    probability: f32,
+    /// The root mean square.
+    level: f32,
+}
+
+type Detector = Box<dyn FnMut(&[f32; FRAME]) -> f32>;
 
 pub struct Tape {
     start: i64,
     samples: VecDeque<f32>,
-    is_voiced: Detector,
+    probability: Detector,
+    /// Without it, all the audio is transcribed, and only the checks of the text use the detector.
+    vad: bool,
     /// The detector has seen the frames before this.
     scanned: i64,
     /// Where the voiced frames that lead up to `scanned` began.
     run: i64,
-    bursts: VecDeque<Range<i64>>,
+    recent: VecDeque<Scanned>,
+    pub(super) activity: VoiceActivity,
 }
 
 impl Tape {
-    /// Without `vad`, all of it counts as speech.
     pub fn new(vad: bool) -> Self {
         let mut detector = VoiceDetector::default();
-        Self::with_detector(move |frame| !vad || detector.is_voiced(frame))
+        Self::with_detector(vad, move |frame| detector.probability(frame))
     }
 
-    pub fn with_detector(is_voiced: impl FnMut(&[f32; FRAME]) -> bool + 'static) -> Self {
-        let (samples, bursts) = (VecDeque::new(), VecDeque::new());
-        Self { start: 0, samples, is_voiced: Box::new(is_voiced), scanned: 0, run: 0, bursts }
+    pub fn with_detector(
+        vad: bool,
+        probability: impl FnMut(&[f32; FRAME]) -> f32 + 'static,
+    ) -> Self {
+        let (samples, recent, activity) = Default::default();
+        let probability = Box::new(probability);
+        Self { start: 0, samples, probability, vad, scanned: 0, run: 0, recent, activity }
     }
 
-    /// Adds samples. `on_voice` is told of a burst of voice each time that it grows.
-    pub(super) fn push(&mut self, samples: &[f32], mut on_voice: impl FnMut(Range<i64>)) {
+    /// Adds samples. `on_voice` is told of a burst of voice each time that its end moves.
+    pub(super) fn push(&mut self, samples: &[f32], mut on_voice: impl FnMut(Span)) {
         self.samples.extend(samples);
         while self.scanned + FRAME as i64 <= self.end() {
             let first = (self.scanned - self.start) as usize;
-            let frame = std::array::from_fn(|index| self.samples[first + index]);
-            self.scanned += FRAME as i64;
-            if !(self.is_voiced)(&frame) {
-                self.run = self.scanned;
-            } else if self.scanned - self.run >= SHORTEST_BURST {
-                self.bursts.pop_back_if(|burst| burst.start == self.run);
-                self.bursts.push_back(self.run..self.scanned);
-                on_voice(self.run..self.scanned);
+            let time = self.scanned..self.scanned + FRAME as i64;
+            let burst =
+                self.scan(&std::array::from_fn(|at| self.samples[first + at]), time.clone());
+            if let Some(voice) = if self.vad { burst } else { Some(time) } {
+                on_voice(voice);
             }
         }
+    }
+
+    /// Takes the next frame, and gives the burst that it changes.
+    fn scan(&mut self, samples: &[f32; FRAME], time: Span) -> Option<Span> {
+        let (probability, level) = ((self.probability)(samples), rms(samples));
+        let speech = self.recent.iter().filter(|frame| frame.probability >= SURE);
+        let faded = FADED * speech.map(|frame| frame.level).fold(0.0, f32::max);
+        let burst = self.run..time.start;
+        let needed = match burst.is_empty() {
+            _ if level < faded => SURE,
+            true => ONSET,
+            false => OFFSET,
+        };
+        self.scanned = time.end;
+        let changed = if probability >= needed {
+            self.activity.0.push_back(Frame { time, probability });
+            Some(self.run..self.scanned).filter(|burst| length(burst) >= SHORTEST_BURST)
+        } else {
+            self.run = self.scanned;
+            self.end_burst(burst, faded)
+        };
+        self.recent.push_back(Scanned { probability, level });
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT_FRAMES));
+        changed
+    }
+
+    /// Drops a click. Any other burst ends where its sound has `faded`, since the delay of a final
+    /// update counts from there, but keeps at least half of itself.
+    fn end_burst(&mut self, burst: Span, faded: f32) -> Option<Span> {
+        let last =
+            self.recent.iter().rev().take(length(&burst).min(2 * HANGOVER) as usize / FRAME / 2);
+        let hangover = last.take_while(|frame| frame.level < faded).count() * FRAME;
+        let is_click = length(&burst) < SHORTEST_BURST;
+        let end = if is_click { burst.start } else { burst.end - hangover as i64 };
+        while self.activity.0.pop_back_if(|frame| frame.time.start >= end).is_some() {}
+        (!is_click).then_some(burst.start..end)
     }
 
     /// Ends the current burst, so that later voice starts another.
@@ -60,7 +113,7 @@ impl Tape {
         (self.scanned, self.run) = (self.end(), self.end());
     }
 
-    pub(super) fn held(&self) -> Range<i64> {
+    pub(super) fn held(&self) -> Span {
         self.start..self.end()
     }
 
@@ -70,48 +123,47 @@ impl Tape {
 
     /// No burst that is yet to be found starts before this.
     pub(super) fn settled(&self) -> i64 {
-        if self.scanned - self.run < SHORTEST_BURST { self.run } else { self.scanned }
+        let may_be_click = self.vad && self.scanned - self.run < SHORTEST_BURST;
+        if may_be_click { self.run } else { self.scanned }
     }
 
-    pub(super) fn samples(&self, range: &Range<i64>) -> Vec<f32> {
-        let [start, end] = [range.start, range.end].map(|time| (time - self.start) as usize);
-        self.samples.range(start..end).copied().collect()
+    /// The audio of `span` and its voice, with default settings.
+    pub(super) fn window(&self, span: &Span) -> Window {
+        let [start, end] = [span.start, span.end].map(|time| (time - self.start) as usize);
+        Window {
+            samples: self.samples.range(start..end).copied().collect(),
+            voice: self.activity.excerpt(span),
+            is_all_voice: !self.vad,
+            ..Window::default()
+        }
+    }
+
+    pub(super) fn has_speech(&self, span: &Span) -> bool {
+        !self.vad || self.activity.has_speech(span)
     }
 
     pub(super) fn forget_before(&mut self, time: i64) {
         let time = time.clamp(self.start, self.scanned);
         self.samples.drain(..(time - self.start) as usize);
-        self.bursts.drain(..self.bursts.partition_point(|burst| burst.end < time));
+        self.activity.forget_before(time);
         self.start = time;
     }
 
-    /// The voiced parts of `range`, in order.
-    pub(super) fn voice(&self, range: Range<i64>) -> impl Iterator<Item = Range<i64>> {
-        let first = self.bursts.partition_point(|burst| burst.end <= range.start);
-        let bursts = self.bursts.range(first..);
-        let parts = bursts.map(move |burst| burst.start.max(range.start)..burst.end.min(range.end));
-        parts.take_while(|part| !part.is_empty())
+    /// The parts of `span` that are to be transcribed, in order.
+    pub(super) fn voice(&self, span: Span) -> Vec<Span> {
+        let span = overlap(&span, &(0..self.settled()));
+        match self.vad {
+            true => self.activity.bursts(&span, 1),
+            false => Vec::from_iter((!span.is_empty()).then_some(span)),
+        }
     }
 
-    pub(super) fn voiced_length(&self, range: Range<i64>) -> i64 {
-        self.voice(range).map(|part| part.end - part.start).sum()
-    }
-
-    /// `range` without the silence at its ends.
-    pub(super) fn trimmed(&self, range: Range<i64>) -> Option<Range<i64>> {
-        self.voice(range).reduce(|first, last| first.start..last.end)
-    }
-
-    /// Moves aligned words from the time of their `window` to the stream's, and none before
-    /// `earliest`. Alignment spreads words over the pauses beside them, which this undoes.
-    pub(super) fn place(&self, words: &mut [Word], window: &Range<i64>, earliest: i64) {
-        for word in words {
-            let [start, end] = [word.time.start, word.time.end]
-                .map(|time| (window.start + time).min(window.end).max(earliest));
-            let parts: Vec<_> = self.voice(start..end).collect();
-            let clusters = parts.chunk_by(|a, b| b.start - a.end < LONGEST_STOP);
-            let clusters = clusters.map(|parts| parts[0].start..parts[parts.len() - 1].end);
-            word.time = clusters.max_by_key(|time| time.end - time.start).unwrap_or(start..end);
+    /// Where the first of those parts starts.
+    pub(super) fn first_voice(&self, span: Span) -> Option<i64> {
+        let span = overlap(&span, &(0..self.settled()));
+        match self.vad {
+            true => self.activity.frames(&span).next().map(|frame| frame.time.start),
+            false => (!span.is_empty()).then_some(span.start),
         }
     }
 }

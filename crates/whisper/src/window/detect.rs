@@ -13,6 +13,8 @@ const SURE: f32 = 0.8;
 /// A language within this many nats of the likeliest is worth decoding too, up to three in all.
 const RIVAL: f32 = 1.0;
 const MOST_GUESSES: usize = 3;
+/// A passage that gives its window's language less than this share is tried on its own.
+const FOREIGN: f32 = 0.1;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Guess {
@@ -47,6 +49,17 @@ pub fn guesses(
     });
     let first = best.next().unwrap_or(certain(Language::ENGLISH));
     (first, best.filter(|other| other.log_probability > first.log_probability - RIVAL).collect())
+}
+
+/// Whether a passage is unlikely to be in `language`. `logit` gives those after the start token.
+pub fn is_foreign(
+    language: Language,
+    known: &[(Language, Token)],
+    logit: impl Fn(Token) -> f32,
+) -> bool {
+    let logits = Vec::from_iter(known.iter().map(|&(_, token)| logit(token)));
+    let own = known.iter().position(|&(known, _)| known == language);
+    own.is_some_and(|own| (logits[own] - select::log_sum_exp(&logits)).exp() < FOREIGN)
 }
 
 #[cfg(test)]

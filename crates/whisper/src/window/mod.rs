@@ -2,20 +2,27 @@
 
 mod align;
 mod detect;
-mod invention;
 mod listener;
 mod loops;
+mod phrases;
 mod recogniser;
 mod rules;
+mod search;
 mod words;
-
-use std::ops::Range;
 
 use sotto_text::Token;
 
 pub use self::recogniser::{Recogniser, SpeechOptions, Task};
 pub(crate) use self::words::has_letters;
-use crate::Language;
+use crate::time::{Span, length, ms};
+use crate::{Language, VoiceActivity};
+
+/// A pause that may part two speakers, or two languages.
+const PASSAGE_PAUSE: i64 = ms(300);
+/// Less speech tells too little of its language, or of its likelihood, to be judged alone.
+pub(crate) const SHORTEST_PASSAGE: i64 = ms(1200);
+/// A window this short is one phrase, and the model is more accurate without timestamps.
+pub(crate) const ONE_PHRASE: i64 = ms(10_000);
 
 /// What is known of the language before listening.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -45,6 +52,14 @@ pub struct Window {
     /// Tells a stream which of its windows an answer is for.
     pub id: u64,
     pub samples: Vec<f32>,
+    /// Its times, like all of a window's, are samples from the window's start.
+    pub voice: VoiceActivity,
+    /// The caller has said that all of it may be speech, whatever the detector finds.
+    pub is_all_voice: bool,
+    /// The speech before this already has its words, or its gap.
+    pub checked: i64,
+    /// If the speech goes on after the window: from where a later window can take it up.
+    pub open_from: Option<i64>,
     pub language: Spoken,
     /// The text that the audio starts with. What is heard is what follows it.
     pub forced: Vec<Token>,
@@ -52,10 +67,38 @@ pub struct Window {
     pub draft: Vec<Token>,
     /// Whether to split the text into timed phrases.
     pub timestamps: bool,
-    /// Whether to time each word.
-    pub align: bool,
     pub effort: Effort,
     pub growth: Option<Growth>,
+}
+
+impl Window {
+    pub fn length(&self) -> i64 {
+        self.samples.len() as i64
+    }
+
+    pub(crate) fn unchecked(&self) -> Span {
+        self.checked..self.length()
+    }
+
+    /// The speech that is unchecked, from pause to pause.
+    pub fn passages(&self) -> Vec<Span> {
+        let mut passages = self.voice.bursts(&self.unchecked(), PASSAGE_PAUSE);
+        passages.retain(|passage| self.voice.speech_length(passage) >= SHORTEST_PASSAGE);
+        passages
+    }
+
+    /// `span` as a window of its own, which starts from no text.
+    pub(crate) fn excerpt(&self, span: &Span, language: Spoken) -> Self {
+        Self {
+            samples: self.samples[span.start as usize..span.end as usize].to_vec(),
+            voice: self.voice.excerpt(span),
+            is_all_voice: self.is_all_voice,
+            language,
+            timestamps: length(span) > ONE_PHRASE,
+            effort: self.effort,
+            ..Self::default()
+        }
+    }
 }
 
 /// A window that will be heard again with more audio at its end.
@@ -72,20 +115,39 @@ pub struct Word {
     /// Whole characters, with the space before them if there is one.
     pub text: String,
     pub tokens: Vec<Token>,
-    /// In samples. It is empty unless the window was aligned.
-    pub time: Range<i64>,
+    /// All the time that the model gives it, which may take in a pause or speech that was skipped.
+    pub time: Span,
+    /// Where in that time the model found its first token and its last.
+    pub anchor: Span,
     pub probability: f32,
     /// It goes on from the forced text's last word, as an ending or a comma does.
     pub continues: bool,
 }
 
+impl Word {
+    /// Its letters and digits in lower case, which are the same wherever in a sentence it stands.
+    pub(crate) fn letters(&self) -> String {
+        self.text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    }
+
+    pub(crate) fn ends_sentence(&self) -> bool {
+        self.text.ends_with(['.', '?', '!', '。', '？', '！'])
+    }
+
+    /// Keeps it from running into text that it was not decoded after.
+    pub(crate) fn separate(&mut self) {
+        if self.continues && self.text.starts_with(char::is_alphanumeric) {
+            self.text.insert(0, ' ');
+            self.continues = false;
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Phrase {
     pub words: Vec<Word>,
-    /// In samples.
-    pub time: Range<i64>,
-    /// The model gave its end a timestamp.
-    pub closed: bool,
+    pub time: Span,
+    pub language: Option<Language>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -99,11 +161,19 @@ pub enum Ending {
     Looped,
 }
 
-/// It has no phrases if the sound was not speech.
+/// A model's hypothesis for a window, before any check.
 #[derive(Clone, Debug, Default)]
 pub struct Heard {
     pub language: Option<Language>,
     pub is_sure_of_language: bool,
     pub phrases: Vec<Phrase>,
     pub ending: Ending,
+    /// The probability that the window holds no speech, from a model that can tell.
+    pub no_speech: Option<f32>,
+    /// A translation's words are only near the speech that they stand for.
+    pub is_translation: bool,
+    /// The samples that the model encoded, with any padding: a measure of the work.
+    pub cost: i64,
+    /// The window's passages that sound like another language.
+    pub foreign: Vec<Span>,
 }

@@ -35,6 +35,8 @@ pub struct Network {
 #[derive(Deserialize)]
 pub struct RealModel {
     pub network: Network,
+    /// For the phrase backwards and twice over.
+    pub stored_padding: Network,
     pub greedy: Vec<Token>,
     pub greedy_with_timestamps: Vec<Token>,
     pub texts: BTreeMap<String, Vec<Token>>,

@@ -1,6 +1,6 @@
-use sotto_whisper::{Event, Heard, Live, Spoken, StreamOptions, Window};
+use sotto_whisper::{Event, Heard, Live, Phrase, Spoken, StreamOptions, Window};
 
-use crate::fake::{MS, Played, Script, WINDOW, WORD_MS, hear, play, tape};
+use crate::fake::{MS, Played, Script, WINDOW, WORD_MS, hear, play, tape, word};
 
 #[derive(Debug)]
 struct Update {
@@ -38,18 +38,19 @@ fn finals(played: &Played) -> Vec<Update> {
     updates(played).into_iter().filter(|update| update.is_final).collect()
 }
 
+/// The text, once the updates are seen to keep their promises.
 fn text(played: &Played) -> String {
-    let texts = finals(played).into_iter().map(|update| update.text);
-    Vec::from_iter(texts.filter(|text| !text.is_empty())).join(" ")
+    updates(played);
+    played.text()
 }
 
 #[test]
 fn the_final_is_ready_when_the_silence_runs_out() {
     for words in 1..30 {
-        let script = Script::default().pause(1008).say(words).pause(2000);
+        let script = Script::default().pause(1024).say(words).pause(2000);
         let finals = finals(&play(live(), &script, 140, hear));
         assert_eq!((finals.len(), &finals[0].text), (1, &script.text()));
-        let delay = finals[0].at - (1008 + words * WORD_MS);
+        let delay = finals[0].at - (1024 + words * WORD_MS);
         assert!((400..=440).contains(&delay), "{delay} ms after {words} words");
     }
 }
@@ -70,7 +71,7 @@ fn only_the_audio_of_forced_words_is_settled_and_an_origin_keeps_its_audio() {
 #[test]
 fn speech_is_announced_at_once_and_keeps_its_pre_roll() {
     let played = play(live(), &Script::default().pause(2000).say(3).pause(1000), 100, hear);
-    assert!(matches!(played.events[0], (2040..=2060, Event::SpeechStart)));
+    assert!(matches!(played.events[0], (2080..=2100, Event::SpeechStart)));
     let lead = played.windows[0].samples.iter().take_while(|&&sample| sample == 0.0).count();
     assert!(lead >= 300 * MS);
 }
@@ -89,6 +90,29 @@ fn a_sound_that_is_not_speech_gets_an_empty_final() {
 }
 
 #[test]
+fn a_sound_that_may_be_a_voice_is_transcribed_and_announced_only_if_it_gives_words() {
+    let script = (0..12).fold(Script::default(), |script, _| script.clatter(500).pause(2500));
+    let played = play(live(), &script, 100, hear);
+    assert!(played.events.is_empty() && played.windows.len() >= 12);
+
+    let whisper = |window: &Window| {
+        let words = vec![word("Hush.", 1, 0..window.length())];
+        let phrase = Phrase { words, time: 0..window.length(), language: None };
+        Heard { phrases: vec![phrase], ..Heard::default() }
+    };
+    let played = play(live(), &Script::default().clatter(500).pause(1000), 100, whisper);
+    assert!(matches!(played.events[0], (_, Event::SpeechStart)));
+    assert_eq!((text(&played), played.starts()), ("Hush.".into(), 1));
+}
+
+#[test]
+fn a_sentence_goes_on_through_a_moment_that_the_detector_is_unsure_of() {
+    let script = Script::default().say(4).clatter(600).say(4).pause(1000);
+    let finals = finals(&play(live(), &script, 100, hear));
+    assert_eq!((finals.len(), &finals[0].text), (1, &script.text()));
+}
+
+#[test]
 fn a_final_pass_is_discarded_if_speech_resumes() {
     let script = Script::default().say(4).pause(340).say(4).pause(1000);
     let finals = finals(&play(live(), &script, 60, hear));
@@ -100,7 +124,7 @@ fn context_is_carried_over_a_short_pause_and_not_a_long_one() {
     for (pause, is_carried) in [(600, true), (3000, false)] {
         let script = Script::default().say(5).pause(pause).say(2).pause(1000);
         let played = play(live(), &script, 100, hear);
-        assert_eq!(finals(&played)[1].text, "w6 w7");
+        assert_eq!(finals(&played)[1].text, "g h");
         assert_eq!(played.windows.last().unwrap().forced.contains(&5), is_carried);
     }
 }
@@ -139,7 +163,7 @@ fn ten_minutes_with_no_pause_keep_cost_and_memory_level() {
     let script = Script::default().say(600_000 / WORD_MS);
     let played = play(live(), &script, 200, hear);
     assert_eq!(text(&played), script.text());
-    assert!(played.most_held < 10_000 * MS);
+    assert!(played.most_held < 13_000 * MS);
     assert!(updates(&played).iter().all(|update| update.text.split(' ').count() < 120));
     assert!(
         updates(&played).windows(2).all(|pair| pair[1].is_final || pair[1].at - pair[0].at <= 400)
@@ -162,7 +186,8 @@ fn speech_after_an_early_stop_is_still_heard_when_no_later_pass_would() {
         heard
     };
     for words in [40, 150] {
-        let script = Script::default().say(words).pause(1000);
+        let script =
+            (0..words / 5).fold(Script::default(), |it, _| it.say(5).pause(96)).pause(1000);
         assert_eq!(text(&play(live(), &script, 20_000, brief)), script.text());
     }
 }
@@ -175,8 +200,7 @@ fn a_long_silence_inside_an_utterance_is_not_heard_and_does_not_end_it() {
         let played = play(Live::new(tape(), WINDOW, options), &script, cost, hear);
         assert!(played.windows.iter().all(|window| window.samples.len() < 2000 * MS));
         assert_eq!(Vec::from_iter(finals(&played).iter().map(|it| &it.text)), [&script.text()]);
-        let starts = played.events.iter().filter(|(_, event)| matches!(event, Event::SpeechStart));
-        assert_eq!(starts.count(), 1);
+        assert_eq!(played.starts(), 1);
     }
 }
 

@@ -1,5 +1,6 @@
 //! The streams' policy, against a fake model and a fake clock.
 
+mod coverage;
 mod fake;
 mod live;
 mod recording;

@@ -2,7 +2,7 @@ use sotto_whisper::{
     Ending, Event, Heard, Language, Recording, Segment, Spoken, Stream, StreamOptions, Window,
 };
 
-use crate::fake::{MS, Played, Script, WINDOW, WORD_MS, hear, play, tape};
+use crate::fake::{MS, Played, Script, WINDOW, WORD_MS, answer, hear, play, spelling, tape};
 
 fn transcribe(script: &Script, model: impl FnMut(&Window) -> Heard) -> Played {
     let options = StreamOptions { word_timestamps: true, ..StreamOptions::default() };
@@ -16,20 +16,16 @@ fn segments(played: &Played) -> impl Iterator<Item = &Segment> {
     })
 }
 
-fn text(played: &Played) -> String {
-    Vec::from_iter(segments(played).map(|segment| segment.text.as_str())).join(" ")
-}
-
 #[test]
 fn no_word_is_lost_or_doubled_and_each_has_its_time() {
     for seed in 0..20 {
         let script = Script::random(seed, 30);
         let played = transcribe(&script, hear);
-        assert_eq!(text(&played), script.text(), "seed {seed}");
+        assert_eq!(played.text(), script.text(), "seed {seed}");
         assert!(played.most_held < WINDOW + 2000 * MS);
         for word in segments(&played).flat_map(|segment| segment.words.iter().flatten()) {
             let middle = script.samples[(word.start.midpoint(word.end) * 16_000.0) as usize];
-            assert_eq!(word.text, format!("w{middle}"));
+            assert_eq!(word.text, spelling(middle as u32));
             assert!((word.end - word.start - WORD_MS as f64 / 1000.0).abs() < 0.02);
         }
     }
@@ -61,21 +57,18 @@ fn speech_after_a_loop_or_an_early_stop_is_still_heard() {
             if std::mem::take(&mut is_first) {
                 heard.phrases.truncate(phrases);
                 heard.ending = ending;
-                if ending != Ending::Complete {
-                    let last = heard.phrases.last_mut().unwrap();
-                    (last.closed, last.time.end) = (false, window.samples.len() as i64);
-                }
             }
             heard
         };
-        assert_eq!(text(&transcribe(&script, faulty)), script.text());
+        assert_eq!(transcribe(&script, faulty).text(), script.text());
     }
 }
 
 #[test]
 fn a_model_that_always_loops_still_reaches_the_end() {
     let looping = |_: &Window| Heard { ending: Ending::Looped, ..Heard::default() };
-    assert!(transcribe(&Script::default().say(200), looping).windows.len() < 60);
+    let played = transcribe(&Script::default().say(200), looping);
+    assert_eq!(played.gaps(), [[0, 30_000], [30_000, 200 * WORD_MS]]);
 }
 
 /// A model that often stops early or loops, and whose language depends on its hint.
@@ -107,7 +100,7 @@ fn in_any_order(script: &Script, most: usize) -> (String, usize) {
             return (format!("{:?}", recording.take_events()), widest);
         }
         let window = windows.swap_remove(random.usize(..windows.len()));
-        recording.accept(&window, moody(&window));
+        recording.accept(&window, answer(&window, moody));
     }
 }
 
@@ -131,5 +124,5 @@ fn speech_that_is_missed_before_a_pause_is_heard_once() {
         heard.phrases.truncate(6);
         heard
     };
-    assert_eq!(text(&transcribe(&script, hasty)), script.text());
+    assert_eq!(transcribe(&script, hasty).text(), script.text());
 }

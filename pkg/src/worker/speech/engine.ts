@@ -23,6 +23,7 @@ export const SPEECH: Required<Recipe<SpeechModel>> = {
     const model = await (stored?.withPadding(module, load) ?? load());
     if (model.hasPaddingToSave()) await stored?.savePadding(module, (to) => model.savePadding(to));
     if (!model.hasStoredPadding()) {
+      await stored?.dropPadding().catch(() => {});
       notes.push("With a model this large, a short clip takes as long to encode as 30 seconds.");
     }
     return model;

@@ -76,7 +76,15 @@ export class Folder {
     this.#closed.abort();
   }
 
-  async find(name: string): Promise<Entry | undefined> {
+  /** Whether a file that will not be read is there. Nothing of it is stored. */
+  async has(name: string): Promise<boolean> {
+    return (await this.find(name, false).catch(() => undefined)) !== undefined;
+  }
+
+  async find(
+    name: string,
+    isWeights = !/\.(json|jinja|txt)$/.test(name),
+  ): Promise<Entry | undefined> {
     const location = this.#location;
     if ("files" in location) {
       const file = location.files.find((file) => file.name === name);
@@ -85,7 +93,7 @@ export class Folder {
     if (!location.folder) return undefined;
     const url = new URL(name.split("/").map(encodeURIComponent).join("/"), location.folder);
     url.search = new URL(location.folder).search;
-    const spool = /\.(json|jinja)$/.test(name) ? new Spool(name) : await this.#spool(name);
+    const spool = isWeights ? await this.#spool(name) : new Spool(name);
     return this.#open(url, location.headers, spool);
   }
 
@@ -113,7 +121,7 @@ export class Folder {
       "files" in this.#location
         ? name.includes("/")
           ? "Choose the model's whole folder, or give that file its path as its name."
-          : "Choose config.json and the model's other .json, .jinja and .safetensors files."
+          : "Choose config.json and the model's other .json, .txt, .jinja and .safetensors files."
         : "Check the model's name, `hub` and `revision`, and name a .gguf or .bin file in full. " +
           "A private or gated model needs a token in `headers`.";
     return new SottoError("model-not-found", `There is no ${name} in ${this.label}. ${advice}`);

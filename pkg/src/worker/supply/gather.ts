@@ -8,6 +8,10 @@ import type { Check, Entry, Folder } from "./folder.js";
 
 const CONFIG = "config.json";
 const TOKENIZER = "tokenizer.json";
+const VOCAB = "vocab.json";
+const MERGES = "merges.txt";
+const ADDED_TOKENS = "added_tokens.json";
+const PYTORCH_WEIGHTS = ["pytorch_model.bin", "pytorch_model.bin.index.json"];
 const WEIGHTS = "model.safetensors";
 const INDEX = "model.safetensors.index.json";
 const MOST_SHARDS = 256;
@@ -88,11 +92,19 @@ async function gatherCheckpoint(
     });
     return (await Promise.all(begun)).flat();
   };
+  const beginTokenizer = async () => {
+    if (beginText(TOKENIZER, await folder.find(TOKENIZER))) return;
+    // Many fine-tuned Whisper checkpoints were saved with the older form of tokenizer.
+    const isSpeech = briefly(open(reader), (files) => files.isSpeech());
+    if (!isSpeech || !beginText(VOCAB, await folder.find(VOCAB))) throw folder.lacks(TOKENIZER);
+    beginText(MERGES, await folder.require(MERGES));
+    beginText(ADDED_TOKENS, await folder.find(ADDED_TOKENS));
+  };
   folder.startListing();
   const listing = Promise.all([
     findShards(folder).then((entries) => Promise.all(entries.map(beginShard))),
     beginNested(),
-    folder.require(TOKENIZER).then((entry) => beginText(TOKENIZER, entry)),
+    beginTokenizer(),
   ]);
   const [own, nested] = await Promise.race([listing, failed.promise]);
   folder.startReporting();
@@ -105,8 +117,19 @@ async function findShards(folder: Folder): Promise<(Entry | Promise<Entry>)[]> {
   const whole = await folder.find(WEIGHTS);
   if (whole) return [whole];
   const index = await folder.find(INDEX);
-  if (!index) throw folder.lacks(WEIGHTS);
+  if (!index) throw await lacksWeights(folder);
   return shardNames(await readText(index)).map((name) => folder.require(name));
+}
+
+async function lacksWeights(folder: Folder): Promise<SottoError> {
+  for (const name of PYTORCH_WEIGHTS) {
+    if (!(await folder.has(name))) continue;
+    const message =
+      `There is no ${WEIGHTS} in ${folder.label}, only ${name}. PyTorch's format cannot be read: ` +
+      "load the model in transformers, and save it again with `save_pretrained`.";
+    return new SottoError("model-not-found", message);
+  }
+  return folder.lacks(WEIGHTS);
 }
 
 function shardNames(index: string): string[] {

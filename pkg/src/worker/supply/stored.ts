@@ -64,14 +64,18 @@ export class Stored {
   /** `write` says whether it succeeded. A failure only makes the next load slower. */
   async savePadding(module: string, write: (file: Writable) => boolean): Promise<void> {
     const name = this.#paddingName(module);
-    const isPadding = (other: string): boolean =>
-      other.startsWith(`${this.dtype}.`) && other.endsWith(".padding");
     const replace = async (): Promise<void> => {
-      for (const old of (await this.#shelf.names()).filter(isPadding))
-        await this.#shelf.remove(old);
+      await this.dropPadding();
       if (!(await this.#write(name, write))) await this.#shelf.remove(name);
     };
     await replace().catch(() => {});
+  }
+
+  /** Removes what any build has saved. */
+  async dropPadding(): Promise<void> {
+    const isPadding = (name: string): boolean =>
+      name.startsWith(`${this.dtype}.`) && name.endsWith(".padding");
+    for (const old of (await this.#shelf.names()).filter(isPadding)) await this.#shelf.remove(old);
   }
 
   async discard(): Promise<void> {
