@@ -10,6 +10,8 @@ const WORDLESS_MS = 2000;
 /** A final of this many seconds may be only a part of long speech, whose next words follow soon. */
 const PART_SECONDS = 19;
 const NEXT_PART_MS = 700;
+/** Clear speech is reported about this long after it begins. */
+const REPORTED_MS = 150;
 /** The chunks whose times are kept: a microphone's last 40 to 80 seconds. */
 const CHUNKS_KEPT = 2000;
 /** Like any single word, these are what the model makes of a cough. */
@@ -82,7 +84,9 @@ export class Hearing {
   take(update: Update): void {
     const { text, isFinal } = update;
     const [reported, lengthMs] = [this.#starts[0], 1000 * (update.end - update.start) || 0];
-    const start = reported ?? performance.now() - lengthMs;
+    // Faint sound is reported only once it has given words.
+    const began = text && reported !== undefined ? this.#timeOf(update.start) : Infinity;
+    const start = Math.min(began + REPORTED_MS, reported ?? performance.now() - lengthMs);
     const said = inEarshot(this.#said, start);
     const own = said.length > 0 ? withoutEcho({ text, isFinal, start, lengthMs }, said) : text;
     const words = hasWords(own) ? own.trim() : "";

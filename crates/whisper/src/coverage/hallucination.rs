@@ -1,4 +1,4 @@
-//! Telling speech from the text that a model invents for music, noise and silence.
+//! Telling speech from the text that a model hallucinates for music, noise and silence.
 //!
 //! Each sentence is judged by the voice under it. The model's own doubt only settles the cases
 //! that the voice leaves open, since some models never have any.

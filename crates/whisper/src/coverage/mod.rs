@@ -34,7 +34,7 @@ const BUDGET: i64 = 3;
 const SPARE_TRIES: i64 = 4;
 const LEAST_COST: i64 = ms(1500);
 /// The end of a window that stops in mid-speech, where no text can be expected yet.
-const OPEN_END: i64 = ms(1000);
+pub(crate) const OPEN_END: i64 = ms(1000);
 /// A passage with a lower mean log-probability gets a second try on its own.
 const DOUBTFUL: f32 = -0.6;
 
@@ -57,9 +57,8 @@ pub async fn transcribe(
     recognize: impl AsyncFn(&Window) -> Result<Heard, Halt>,
 ) -> Result<Covered, Halt> {
     let heard = recognize(window).await?;
-    let Heard { language, is_sure_of_language, .. } = heard;
-    // A model that pads every window spends as much on a short stretch as on a long one.
-    let least_cost = if heard.cost > window.length() { heard.cost } else { LEAST_COST };
+    let (language, least_cost) = (heard.language, heard.padded_to.max(LEAST_COST));
+    let is_sure_of_language = heard.is_sure_of_language && heard.foreign.is_empty();
     let budget = Cell::new(BUDGET * window.length().max(least_cost) + SPARE_TRIES * least_cost);
     let review = Review { recognize, budget, least_cost };
     let text = review.check(window, heard, Attempt::First).await?;
@@ -102,6 +101,7 @@ impl<R: AsyncFn(&Window) -> Result<Heard, Halt>> Review<R> {
     /// The text of `window`, from what was `heard` in it.
     async fn check(&self, window: &Window, heard: Heard, attempt: Attempt) -> Result<Text, Halt> {
         let (language, foreign) = (heard.language, heard.foreign.clone());
+        let is_prompted = heard.is_prompted;
         let mut text = Text::new(heard, window, attempt);
         let hint = match language {
             Some(language) if !text.words().is_empty() => Spoken::Likely(language),
@@ -123,14 +123,27 @@ impl<R: AsyncFn(&Window) -> Result<Heard, Halt>> Review<R> {
                 mended.push(stretch);
             }
         }
-        for stretch in missed(window, &text, VoiceActivity::may_have_speech) {
+        // What is tried for a partial and gives nothing must become a gap, or each pass would try it.
+        let is_worth_trying: SpeechTest = match window.effort {
+            Effort::Partial => VoiceActivity::has_speech,
+            Effort::Prompt | Effort::Thorough => VoiceActivity::may_have_speech,
+        };
+        for stretch in missed(window, &text, is_worth_trying) {
             if mended.iter().any(|span| length(&overlap(span, &stretch)) == length(&stretch)) {
                 continue;
             }
             let own = self.recover(window, &stretch, hint).await?;
-            text.insert(&stretch, own, &window.voice);
+            text.insert(&stretch, own, window);
         }
         if attempt == Attempt::First {
+            // A model may skip what its prompt has said already.
+            for stretch in
+                missed(window, &text, VoiceActivity::has_speech).iter().filter(|_| is_prompted)
+            {
+                let span = with_margins(window, stretch);
+                let part = Window { skips_prompt: true, ..window.excerpt(&span, hint) };
+                text.insert(stretch, self.part(part, span.start).await?, window);
+            }
             for stretch in missed(window, &text, VoiceActivity::has_speech) {
                 self.continue_into(&stretch, window, &mut text, hint).await?;
             }
@@ -189,14 +202,14 @@ impl<R: AsyncFn(&Window) -> Result<Heard, Halt>> Review<R> {
 
     async fn each(&self, window: &Window, [a, b]: [Span; 2], hint: Spoken) -> Result<Text, Halt> {
         let mut text = self.alone(window, &a, hint).await?;
-        text.insert(&b, self.alone(window, &b, hint).await?, &window.voice);
+        text.insert(&b, self.alone(window, &b, hint).await?, window);
         Ok(text)
     }
 
     /// The checked text of `stretch`, as a window of its own: at its own loudness, in its own
-    /// language and with no text before it. There is none once the budget is spent.
+    /// language and with no forced text. There is none once the budget is spent.
     async fn alone(&self, window: &Window, stretch: &Span, language: Spoken) -> Result<Text, Halt> {
-        let span = overlap(&window.voice.with_pauses(stretch, MARGIN), &(0..window.length()));
+        let span = with_margins(window, stretch);
         let language = match language {
             Spoken::Likely(language) if length(stretch) < SHORTEST_PASSAGE => {
                 Spoken::Certain(language)
@@ -220,12 +233,11 @@ impl<R: AsyncFn(&Window) -> Result<Heard, Halt>> Review<R> {
         if is_cut && window.voice.speech_length(stretch) < SHORTEST_PASSAGE {
             return Ok(());
         }
-        let context = text.within(&(stretch.start - CONTEXT..stretch.start), &window.voice);
+        let context = text.before(stretch.start, CONTEXT);
         // The last word is decoded again, since the model ended the text with it.
-        let [forced @ .., last] = &context.words()[..] else { return Ok(()) };
+        let [forced @ .., last] = &context[..] else { return Ok(()) };
         let Some(first) = forced.first() else { return Ok(()) };
-        let span = window.voice.with_pauses(&(first.time.start..stretch.end), MARGIN);
-        let span = overlap(&span, &(0..window.length()));
+        let span = with_margins(window, &(first.time.start..stretch.end));
         let part = Window {
             forced: forced.iter().flat_map(|word| word.tokens.iter().copied()).collect(),
             checked: last.time.start - span.start,
@@ -234,7 +246,7 @@ impl<R: AsyncFn(&Window) -> Result<Heard, Halt>> Review<R> {
         };
         let rest = self.part(part, span.start).await?;
         if rest.words().len() > 1 && rest.end() > stretch.start {
-            text.replace(&(last.time.start..stretch.end), rest, &window.voice);
+            text.replace_last_before(stretch.start, rest);
         }
         Ok(())
     }
@@ -252,6 +264,10 @@ impl<R: AsyncFn(&Window) -> Result<Heard, Halt>> Review<R> {
         }
         Ok(Box::pin(self.check(&part, heard, Attempt::Again)).await?.shifted(origin))
     }
+}
+
+fn with_margins(window: &Window, stretch: &Span) -> Span {
+    overlap(&window.voice.with_pauses(stretch, MARGIN), &(0..window.length()))
 }
 
 fn is_almost_all(window: &Window, stretch: &Span) -> bool {

@@ -25,10 +25,11 @@ const SHORTEST_LETTER: i64 = ms(40);
 /// And few take this many times as long.
 const SLOWEST: i64 = 4;
 
-/// The least time that `word` takes to say. A character of several bytes stands for more sound.
+/// The least time that `word` takes to say. A digit, or a character of Chinese, Japanese or
+/// Korean, stands for a syllable.
 pub fn shortest_time(word: &Word) -> i64 {
     let letters = word.text.chars().filter(|c| c.is_alphanumeric());
-    let units = |c: char| if c.is_numeric() { 3 } else { c.len_utf8().saturating_sub(1).max(1) };
+    let units = |c: char| if c.is_numeric() { 3 } else { 1 + usize::from(c >= '\u{2e80}') };
     letters.map(units).sum::<usize>() as i64 * SHORTEST_LETTER
 }
 

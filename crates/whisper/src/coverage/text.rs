@@ -1,7 +1,7 @@
 //! A window's words while they are checked and mended.
 
 use super::placement::{end_error, place, shortest_time};
-use super::{Attempt, hallucination, repeats};
+use super::{Attempt, MARGIN, hallucination, repeats};
 use crate::activity::{LONGEST_STOP, VoiceActivity};
 use crate::time::{Span, length, middle, ms, overlap, shifted};
 use crate::{Heard, Language, Phrase, Window, Word};
@@ -10,6 +10,7 @@ use crate::{Heard, Language, Phrase, Window, Word};
 const SHORTEST_HOLE: i64 = ms(600);
 /// That length for a translation, and the pause that its words are taken not to cross.
 const IN_TRANSLATION: (i64, i64) = (ms(2500), ms(700));
+const NEARBY: i64 = ms(2000);
 /// A shorter sound between two words is a click of the tongue.
 const SHORTEST_BURST: i64 = ms(150);
 /// How far into a pause a word of the speech beside it may be placed.
@@ -104,11 +105,6 @@ impl Text {
 
     /// The stretches of `span` that have no words, from a burst that passes `test` to the last that does.
     pub fn uncovered(&self, voice: &VoiceActivity, span: &Span, test: SpeechTest) -> Vec<Span> {
-        // Text that needs all the voice there is has left none out, whatever its times say.
-        let needed: i64 = self.0.iter().map(|entry| shortest_time(&entry.word)).sum();
-        if needed >= voice.voiced_length(span) {
-            return Vec::new();
-        }
         let is_translation = self.0.iter().any(|entry| entry.is_translation);
         let befores = [None].into_iter().chain(self.0.iter().map(|entry| Some(&entry.word)));
         let ends = self.0.iter().map(|entry| entry.word.time.start).chain([span.end]);
@@ -128,7 +124,13 @@ impl Text {
             let first = bursts.iter().find(|burst| test(voice, burst))?;
             Some(first.start..bursts.iter().rfind(|burst| test(voice, burst))?.end)
         };
-        befores.zip(ends).filter_map(stretch).collect()
+        // Words that need all the time around a stretch have left nothing out, whatever their own say.
+        let is_crowded = |stretch: &Span| {
+            let around = stretch.start - NEARBY..stretch.end + NEARBY;
+            let needed = self.0[self.indices(&around)].iter().map(|it| shortest_time(&it.word));
+            needed.sum::<i64>() >= length(&overlap(&around, span))
+        };
+        befores.zip(ends).filter_map(stretch).filter(|stretch| !is_crowded(stretch)).collect()
     }
 
     fn indices(&self, span: &Span) -> std::ops::Range<usize> {
@@ -136,9 +138,29 @@ impl Text {
         before(span.start)..before(span.end + 1)
     }
 
-    /// The words of `span`, with any that have strayed into the near half of a pause beside it.
+    /// The words of `span` and its margins, with any of their sentences' that have strayed further
+    /// into a pause.
     fn indices_around(&self, span: &Span, voice: &VoiceActivity) -> std::ops::Range<usize> {
-        self.indices(&voice.with_pauses(span, STRAY))
+        let [mut own, near] = [MARGIN, STRAY].map(|it| self.indices(&voice.with_pauses(span, it)));
+        let goes_on = |index: usize| !self.0[index].word.ends_sentence();
+        while !own.is_empty() && own.start > near.start && goes_on(own.start - 1) {
+            own.start -= 1;
+        }
+        while !own.is_empty() && own.end < near.end && goes_on(own.end - 1) {
+            own.end += 1;
+        }
+        own
+    }
+
+    /// The words in so long a time before `time`.
+    pub fn before(&self, time: i64, length: i64) -> Vec<&Word> {
+        self.0[self.indices(&(time - length..time))].iter().map(|entry| &entry.word).collect()
+    }
+
+    /// Puts `new` in place of the last of those words.
+    pub fn replace_last_before(&mut self, time: i64, new: Self) {
+        let end = self.indices(&(time..time)).end;
+        self.splice(end - 1..end, new);
     }
 
     pub fn within(&self, span: &Span, voice: &VoiceActivity) -> Self {
@@ -151,15 +173,17 @@ impl Text {
     }
 
     /// Adds the words of a `stretch` that had none.
-    pub fn insert(&mut self, stretch: &Span, mut new: Self, voice: &VoiceActivity) {
+    pub fn insert(&mut self, stretch: &Span, mut new: Self, window: &Window) {
         let at = self.indices(&(middle(stretch)..stretch.end)).start;
-        let (before, after) = self.0.split_at(at);
-        let is_cut_at = |time: i64| voice.voiced_length(&(time - 1..time + 1)) == 2;
+        let letters =
+            |entries: &[Entry]| Vec::from_iter(entries.iter().map(|it| it.word.letters()));
+        let before = [&window.forced_words[..], &letters(&self.0[..at])].concat();
+        let is_cut_at = |time: i64| window.voice.voiced_length(&(time - 1..time + 1)) == 2;
         if is_cut_at(stretch.start) {
-            new.0.drain(..shared(before, &new.0));
+            new.0.drain(..doubled(&before, &letters(&new.0)));
         }
         if is_cut_at(stretch.end) {
-            new.0.truncate(new.0.len() - shared(&new.0, after));
+            new.0.truncate(new.0.len() - doubled(&letters(&new.0), &letters(&self.0[at..])));
         }
         if !new.0.is_empty() {
             self.splice(at..at, new);
@@ -197,11 +221,12 @@ impl Text {
     }
 }
 
-/// How many words at the end of `before` are those at the start of `after`.
-fn shared(before: &[Entry], after: &[Entry]) -> usize {
-    let is_shared = |&count: &usize| {
-        let mut pairs = before[before.len() - count..].iter().zip(after);
-        pairs.all(|(a, b)| a.word.letters() == b.word.letters())
-    };
-    (1..=MOST_SHARED.min(before.len()).min(after.len())).rfind(is_shared).unwrap_or(0)
+/// How many words at the end of `before` were transcribed again at the start of `after`. None were
+/// if either side repeats them on its own, since the speaker then does.
+fn doubled(before: &[String], after: &[String]) -> usize {
+    let is_doubled = |&count: &usize| before.ends_with(&after[..count]);
+    let count = (1..=MOST_SHARED.min(after.len())).find(is_doubled).unwrap_or(0);
+    let (shared, rest) = after.split_at(count);
+    let is_repeat = rest.starts_with(shared) || before[..before.len() - count].ends_with(shared);
+    if is_repeat { 0 } else { count }
 }

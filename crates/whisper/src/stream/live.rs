@@ -293,6 +293,7 @@ impl Stream for Live {
                 _ => self.known.map_or(Spoken::Unknown, Spoken::Likely),
             },
             forced: tokens(self.words.forced()),
+            forced_words: self.words.forced().iter().map(Word::letters).collect(),
             draft: tokens(self.words.tentative()),
             effort: if self.is_last_chance(pass) { Effort::Prompt } else { Effort::Partial },
             growth: Some(Growth { origin, settled: (forced_until - origin).max(0) as usize }),
@@ -330,7 +331,12 @@ impl Stream for Live {
             let recovered = words.partition_point(|word| word.time.end <= start + recovered_until);
             let ripe = self.words.revise(words, end).max(recovered);
             let first_commit = FIRST_COMMIT[usize::from(is_sure_of_language)];
-            let may_commit = end - start >= first_commit.min(self.longest);
+            // The last utterance's words tell nothing of a language that is in doubt.
+            let from =
+                self.carried.filter(|_| !is_sure_of_language && self.words.stable().is_empty());
+            let may_commit = end - from.unwrap_or(start).max(start)
+                >= first_commit.min(self.longest)
+                || end - start >= SLIDE_AT.min(self.longest);
             if !self.words.tentative().is_empty() {
                 self.language = language;
                 if is_sure_of_language && (pass.conclusive || (may_commit && ripe > 0)) {

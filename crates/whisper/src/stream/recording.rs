@@ -10,6 +10,7 @@ use super::tape::HANGOVER;
 use super::{
     Event, LONG_SILENCE, Segment, Stream, StreamOptions, Tape, code, time_of, to_stream_time,
 };
+use crate::coverage::OPEN_END;
 use crate::time::{length, middle, ms, seconds, shifted};
 use crate::window::ONE_PHRASE;
 use crate::{Covered, Effort, Language, Phrase, Spoken, Window};
@@ -18,8 +19,6 @@ use crate::{Covered, Effort, Language, Phrase, Spoken, Window};
 const MARGIN: i64 = ms(500);
 /// A pause that a window may end in. Longer ones than the second figure are no better.
 const PAUSE: Range<i64> = ms(150)..ms(600);
-/// The end of a window that is cut in mid-speech. The words there may be cut too.
-const FRAYED: i64 = ms(1000);
 
 #[derive(Clone)]
 struct Plan {
@@ -34,13 +33,13 @@ struct Pending {
     plan: Plan,
     /// The language that it was requested with.
     hint: Option<Language>,
-    heard: Option<Covered>,
+    covered: Option<Covered>,
 }
 
 /// The next window to request.
 enum Next {
     /// It comes before all that are pending.
-    Again(Plan),
+    Stale(Plan),
     Ahead(Plan),
 }
 
@@ -88,7 +87,7 @@ impl Recording {
 
     fn next(&self) -> Option<Next> {
         if let Some(plan) = &self.stale {
-            return Some(Next::Again(plan.clone()));
+            return Some(Next::Stale(plan.clone()));
         }
         let from = match self.pending.back() {
             None => self.done,
@@ -167,7 +166,7 @@ impl Recording {
 /// the last whole phrase or gap, or else the last whole word. That is never before the middle.
 fn drop_frayed_end(covered: &mut Covered, length: i64) -> i64 {
     let Covered { phrases, gaps, .. } = covered;
-    let (half, frayed) = (length / 2, length - FRAYED.min(length / 8));
+    let (half, frayed) = (length / 2, length - OPEN_END);
     let words = || phrases.iter().flat_map(|phrase| &phrase.words);
     let is_whole = |end: &i64| (half..=frayed).contains(end);
     let phrase_ends = phrases.iter().map(|phrase| phrase.time.end).filter(is_whole);
@@ -199,11 +198,11 @@ impl Stream for Recording {
 
     fn request(&mut self) -> Option<Window> {
         let (next, id, hint) = (self.next()?, self.requests, self.language);
-        let (Next::Again(plan) | Next::Ahead(plan)) = &next;
+        let (Next::Stale(plan) | Next::Ahead(plan)) = &next;
         let (Plan { range, cut }, pending) =
-            (plan, Pending { id, plan: plan.clone(), hint, heard: None });
+            (plan, Pending { id, plan: plan.clone(), hint, covered: None });
         match next {
-            Next::Again(_) => self.pending.push_front(pending),
+            Next::Stale(_) => self.pending.push_front(pending),
             Next::Ahead(_) => self.pending.push_back(pending),
         }
         (self.requests, self.stale) = (id + 1, None);
@@ -217,14 +216,14 @@ impl Stream for Recording {
         })
     }
 
-    fn accept(&mut self, window: &Window, heard: Covered) {
+    fn accept(&mut self, window: &Window, covered: Covered) {
         let Some(pending) = self.pending.iter_mut().find(|it| it.id == window.id) else { return };
-        pending.heard = Some(heard);
-        while !matches!(self.next(), Some(Next::Again(_)))
-            && let Some(Pending { plan, hint, heard: Some(heard), .. }) =
-                self.pending.pop_front_if(|first| first.heard.is_some())
+        pending.covered = Some(covered);
+        while !matches!(self.next(), Some(Next::Stale(_)))
+            && let Some(Pending { plan, hint, covered: Some(covered), .. }) =
+                self.pending.pop_front_if(|first| first.covered.is_some())
         {
-            self.settle(plan, hint, heard);
+            self.settle(plan, hint, covered);
         }
     }
 

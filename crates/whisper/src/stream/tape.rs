@@ -99,11 +99,14 @@ impl Tape {
     /// Drops a click. Any other burst ends where its sound has `faded`, since the delay of a final
     /// update counts from there, but keeps at least half of itself.
     fn end_burst(&mut self, burst: Span, faded: f32) -> Option<Span> {
-        let last =
-            self.recent.iter().rev().take(length(&burst).min(2 * HANGOVER) as usize / FRAME / 2);
-        let hangover = last.take_while(|frame| frame.level < faded).count() * FRAME;
+        let mut frames = self.recent.iter().rev().take(length(&burst) as usize / FRAME);
+        // A distant speaker is quiet throughout, and keeps it all.
+        let loud = frames.position(|frame| frame.level >= faded).unwrap_or(0);
+        let hangover = ((loud * FRAME) as i64)
+            .min(HANGOVER)
+            .min(length(&burst) / 2 / FRAME as i64 * FRAME as i64);
         let is_click = length(&burst) < SHORTEST_BURST;
-        let end = if is_click { burst.start } else { burst.end - hangover as i64 };
+        let end = if is_click { burst.start } else { burst.end - hangover };
         while self.activity.0.pop_back_if(|frame| frame.time.start >= end).is_some() {}
         (!is_click).then_some(burst.start..end)
     }

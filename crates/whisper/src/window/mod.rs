@@ -37,7 +37,7 @@ pub enum Spoken {
 /// How hard to try when the first decoding looks wrong.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Effort {
-    /// Never decode again: a later pass will.
+    /// No temperature fallback: a later pass will decode it again.
     #[default]
     Partial,
     /// Decode again after a loop.
@@ -63,6 +63,10 @@ pub struct Window {
     pub language: Spoken,
     /// The text that the audio starts with. What is heard is what follows it.
     pub forced: Vec<Token>,
+    /// The letters of each word of that text.
+    pub forced_words: Vec<String>,
+    /// Whether to leave out the call's prompt.
+    pub skips_prompt: bool,
     /// A guess at what follows, which saves time where it is right and changes nothing.
     pub draft: Vec<Token>,
     /// Whether to split the text into timed phrases.
@@ -96,6 +100,7 @@ impl Window {
             language,
             timestamps: length(span) > ONE_PHRASE,
             effort: self.effort,
+            skips_prompt: self.skips_prompt,
             ..Self::default()
         }
     }
@@ -172,8 +177,10 @@ pub struct Heard {
     pub no_speech: Option<f32>,
     /// A translation's words are only near the speech that they stand for.
     pub is_translation: bool,
-    /// The samples that the model encoded, with any padding: a measure of the work.
-    pub cost: i64,
+    /// The samples that the model pads a window to, if it does. A short stretch then costs as much.
+    pub padded_to: i64,
+    /// The text followed a prompt.
+    pub is_prompted: bool,
     /// The window's passages that sound like another language.
     pub foreign: Vec<Span>,
 }

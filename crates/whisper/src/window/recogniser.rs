@@ -122,8 +122,13 @@ impl Recogniser {
 
         let spoken = self.language.map_or(window.language, Spoken::Certain);
         let mut passages = window.passages();
-        let is_mixed = passages.len() > 1 || !window.forced.is_empty();
-        passages.retain(|_| is_mixed && !matches!(spoken, Spoken::Certain(_)));
+        let may_differ = match spoken {
+            Spoken::Certain(_) => false,
+            // Its head start may have won against what was said.
+            Spoken::Likely(_) => true,
+            Spoken::Unknown => passages.len() > 1 || !window.forced.is_empty(),
+        };
+        passages.retain(|_| may_differ);
         let mut cache = model.text();
         let (whole, parts) = listener.start(&mut cache, &passages).await?;
         // Only now is a GPU known to be done with it.
@@ -137,7 +142,7 @@ impl Recogniser {
         // The prompt gives way when the forced text would leave no room to go on.
         let positions = model.config.max_target_positions;
         let crowded = self.prompt.len() + window.forced.len() > positions * 3 / 4;
-        let prompt = if crowded { &[] } else { &self.prompt[..] };
+        let prompt = if crowded || window.skips_prompt { &[] } else { &self.prompt[..] };
         let prefix =
             |language| [prompt, &self.opening(language, timestamps), &window.forced].concat();
         let length = prefix(guess.language).len();
@@ -179,7 +184,8 @@ impl Recogniser {
             is_foreign(language, languages, |token| part.log_probability(token)).then_some(passage)
         });
         let no_speech = Some(no_speech).filter(|&probability| probability > NO_OPINION);
-        let cost = if model.has_stored_padding() { window.length() } else { model.window() as i64 };
+        let padded_to = if model.has_stored_padding() { 0 } else { model.window() as i64 };
+        let is_prompted = !prompt.is_empty();
         let is_translation = self.task == Task::Translate && language != Language::ENGLISH;
         let (language, foreign) = (Some(language), foreign.collect());
         Ok(Heard {
@@ -189,7 +195,8 @@ impl Recogniser {
             ending,
             no_speech,
             is_translation,
-            cost,
+            padded_to,
+            is_prompted,
             foreign,
         })
     }
@@ -202,7 +209,8 @@ impl Recogniser {
     ) -> Result<Rc<Encoded>, Halt> {
         // Without stored padding, the caches have room for one window.
         let origin = growth.filter(|_| self.model.has_stored_padding()).map(|growth| growth.origin);
-        self.growing.borrow_mut().take_if(|(earlier, _)| Some(*earlier) != origin);
+        // A second try, which does not grow, leaves the window that it is a part of as it is.
+        self.growing.borrow_mut().take_if(|(earlier, _)| origin.is_some_and(|it| it != *earlier));
         let earlier = self.growing.borrow().clone().zip(growth);
         let mut encoded = match earlier {
             Some(((_, earlier), Growth { settled, .. })) => {
@@ -212,7 +220,9 @@ impl Recogniser {
         };
         encoded.trim(origin.is_some());
         let encoded = Rc::new(encoded);
-        self.growing.replace(origin.map(|origin| (origin, encoded.clone())));
+        if let Some(origin) = origin {
+            self.growing.replace(Some((origin, encoded.clone())));
+        }
         Ok(encoded)
     }
 

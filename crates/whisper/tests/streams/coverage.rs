@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use sotto_whisper::{
-    Ending, Event, Heard, Language, Live, Phrase, Recording, Spoken, StreamOptions, Window,
+    Event, Heard, Language, Live, Phrase, Recording, Spoken, StreamOptions, Window,
 };
 
 use crate::fake::{
@@ -115,13 +115,14 @@ fn every_word_is_in_the_text_or_in_a_gap_and_the_work_is_bounded() {
 
 #[test]
 fn a_model_that_pads_every_window_is_asked_again_only_a_few_times() {
-    let script = (0..40).fold(Script::default(), |script, _| script.noise(320).pause(320));
+    // Its first window is cut at the full 30 s.
+    let script = Script::default().noise(30_600);
     let mut calls = 0;
-    as_file(&script, |_| {
+    let played = as_file(&script, |_| {
         calls += 1;
-        Heard { cost: WINDOW as i64, ..Heard::default() }
+        Heard { padded_to: WINDOW as i64, ..Heard::default() }
     });
-    assert_eq!(calls, 8);
+    assert!(played.windows.len() == 2 && (9..=16).contains(&calls), "{calls} calls");
 }
 
 /// Adds a sentence that nobody said, from `start` to the window's end.
@@ -186,11 +187,11 @@ fn repeats_that_were_said_stay() {
 #[test]
 fn a_loop_is_transcribed_in_parts_until_the_count_is_the_audios() {
     let script = (0..11).fold(Script::default().say(1), |script, _| script.pause(192).repeat(1));
+    // A loop comes cut back to its first time.
     let looping = |window: &Window| {
         let mut heard = hear(window);
         if heard.phrases[0].words.len() > 3 {
             heard.phrases[0].words.truncate(1);
-            heard.ending = Ending::Looped;
         }
         heard
     };
@@ -275,4 +276,40 @@ fn a_translation_is_not_held_to_word_times() {
         Heard { is_translation: true, ..skipping(window, |token| (4..10).contains(&token)) }
     };
     assert!(as_file(&script, terse).gaps().is_empty());
+}
+
+#[test]
+fn a_sentence_that_the_prompt_makes_the_model_skip_is_tried_without_it() {
+    let script = Script::default().say(3).pause(1000);
+    assert_whole(&script, |window| Heard {
+        is_prompted: !window.skips_prompt,
+        ..skipping(window, |_| !window.skips_prompt)
+    });
+}
+
+#[test]
+fn a_word_on_both_sides_of_a_cut_is_kept_once_unless_it_is_being_repeated() {
+    for (rest, expected) in [("on we go", "go on we go"), ("on on on", "go on on on on")] {
+        let model = |window: &Window| {
+            let text = if window.length() > 3000 * MS as i64 { "go on" } else { rest };
+            let step = if text == rest { window.length() / 3 } else { 400 * MS as i64 };
+            let words =
+                (0..).zip(text.split(' ')).map(|(at, it)| word(it, 0, at * step..(at + 1) * step));
+            let phrase = Phrase { words: words.collect(), time: 0..0, language: None };
+            Heard { phrases: vec![phrase], ..Heard::default() }
+        };
+        assert_eq!(as_file(&Script::default().noise(3200), model).text(), expected);
+    }
+}
+
+#[test]
+fn much_text_in_one_place_does_not_hide_a_skip_in_another() {
+    let script = Script::default().say(20).pause(320).say(8);
+    let wordy = |window: &Window| {
+        let mut heard = skipping(window, |token| first_word(window) == 1 && token > 20);
+        let first = heard.phrases[0].words.iter_mut().filter(|word| word.tokens[0] <= 8);
+        first.for_each(|word| word.text += &"x".repeat(30));
+        heard
+    };
+    assert_eq!(as_file(&script, wordy).text().replace('x', ""), script.text());
 }

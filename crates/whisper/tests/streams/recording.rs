@@ -1,5 +1,5 @@
 use sotto_whisper::{
-    Ending, Event, Heard, Language, Recording, Segment, Spoken, Stream, StreamOptions, Window,
+    Event, Heard, Language, Recording, Segment, Spoken, Stream, StreamOptions, Window,
 };
 
 use crate::fake::{MS, Played, Script, WINDOW, WORD_MS, answer, hear, play, spelling, tape};
@@ -47,16 +47,14 @@ fn silence_is_skipped_and_counts_as_progress() {
 }
 
 #[test]
-fn speech_after_a_loop_or_an_early_stop_is_still_heard() {
+fn speech_after_an_early_stop_is_still_heard() {
     let script = Script::default().say(150);
-    let endings = [Ending::Looped, Ending::Truncated, Ending::Complete];
-    for (phrases, ending) in (1..=3).flat_map(|phrases| endings.map(|ending| (phrases, ending))) {
+    for phrases in 1..=3 {
         let mut is_first = true;
         let faulty = |window: &Window| {
             let mut heard = hear(window);
             if std::mem::take(&mut is_first) {
                 heard.phrases.truncate(phrases);
-                heard.ending = ending;
             }
             heard
         };
@@ -65,19 +63,17 @@ fn speech_after_a_loop_or_an_early_stop_is_still_heard() {
 }
 
 #[test]
-fn a_model_that_always_loops_still_reaches_the_end() {
-    let looping = |_: &Window| Heard { ending: Ending::Looped, ..Heard::default() };
-    let played = transcribe(&Script::default().say(200), looping);
+fn a_model_that_gives_nothing_still_reaches_the_end() {
+    let played = transcribe(&Script::default().say(200), |_| Heard::default());
     assert_eq!(played.gaps(), [[0, 30_000], [30_000, 200 * WORD_MS]]);
 }
 
-/// A model that often stops early or loops, and whose language depends on its hint.
+/// A model that often stops early, and whose language depends on its hint.
 fn moody(window: &Window) -> Heard {
     let mut heard = hear(window);
     let first = heard.phrases.first().map_or(0, |phrase| phrase.words[0].tokens[0]);
     if first.is_multiple_of(3) {
         heard.phrases.truncate(1 + first as usize % 4);
-        heard.ending = [Ending::Complete, Ending::Looped][first as usize % 2];
     }
     heard.language = match window.language {
         Spoken::Likely(language) if !first.is_multiple_of(5) => Some(language),
