@@ -24,7 +24,7 @@ interface Unit {
   end: number;
 }
 
-export function toCues({ segments, duration }: Transcript): Cue[] {
+export function toCues({ segments, duration }: Omit<Transcript, "gaps">): Cue[] {
   const cues = segments.flatMap((segment) => split(toUnits(segment)));
   for (const [index, cue] of cues.entries()) {
     const next = cues[index + 1]?.start ?? (duration > cue.start ? duration : Infinity);
