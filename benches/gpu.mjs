@@ -10,7 +10,7 @@ import { speed } from "./speed.mjs";
 
 const REAL = {
   chat: { kind: "chat", source: "HuggingFaceTB/SmolLM2-135M-Instruct", layers: 30 },
-  speech: { kind: "speech", source: "openai/whisper-tiny", layers: 4 },
+  speech: { kind: "speech", source: "openai/whisper-tiny", layers: 4, alignmentHeads: 6 },
 };
 const LAUNCHES_A_LAYER = { chat: 8, speech: 12 };
 /** Memory is compared between the last call and this one, by which each length has been seen. */

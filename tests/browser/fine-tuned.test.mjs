@@ -124,5 +124,5 @@ test("weights in PyTorch's format alone get an error that says so", async () => 
   for (const failure of [folder, picked]) {
     assertCoded(failure, "model-not-found", /only pytorch_model\.bin.*save_pretrained/);
   }
-  assertCoded(file, "invalid-model", /pytorch_model\.bin is in PyTorch's format.*safetensors/);
+  assertCoded(file, "invalid-model", /pytorch_model\.bin.*in PyTorch's format.*safetensors/);
 });

@@ -6,10 +6,10 @@ import { counted, inWorkers } from "./adapters.mjs";
 import { randomLlm } from "./random-llm.mjs";
 import { randomWhisper } from "./random-whisper.mjs";
 
-/** Tiny random models, which `mountModels` serves, and the layers of their decoders. */
+/** Tiny random models, which `mountModels` serves, with their decoders' layers and alignment heads. */
 export const TINY = {
   chat: { kind: "chat", source: "/llama/", layers: 2 },
-  speech: { kind: "speech", source: "/whisper/", layers: 2 },
+  speech: { kind: "speech", source: "/whisper/", layers: 2, alignmentHeads: 2 },
 };
 
 export function mountModels(app) {
@@ -66,5 +66,9 @@ export async function countCalls(app, model, { calls, variants = [{}], options, 
   ).finally(close);
 }
 
-/** A call's steps after those that read its prompt, or its audio and then Whisper's opening. */
-export const tokenSteps = ({ kind }, { steps }) => steps.slice(kind === "chat" ? 1 : 2);
+/**
+ * A call's steps after those that read its prompt, or its audio and then Whisper's opening, and
+ * before those that read each alignment head.
+ */
+export const tokenSteps = ({ kind, alignmentHeads = 0 }, { steps }) =>
+  steps.slice(kind === "chat" ? 1 : 2, steps.length - alignmentHeads);

@@ -12,7 +12,10 @@ pub enum FormatError {
     NotGguf(String),
     #[error("{0} is neither a GGUF file nor one of whisper.cpp's")]
     UnknownContainer(String),
-    #[error("{0} is in PyTorch's format, which cannot be read: save the model as safetensors")]
+    #[error(
+        "{0} is neither a GGUF file nor one of whisper.cpp's, but in PyTorch's format, which cannot \
+         be read: save the model as safetensors"
+    )]
     PyTorch(String),
     #[error("{file} is in version {version} of Sotto's format, which needs a later release")]
     Newer { file: String, version: u32 },

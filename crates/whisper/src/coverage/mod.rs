@@ -29,7 +29,7 @@ const SHORTEST_HALVED: i64 = ms(1500);
 /// The words before a stretch that the model is made to go on from.
 const CONTEXT: i64 = ms(2500);
 /// What may be spent on transcribing again: this multiple of the window's own cost, and as much as
-/// `SPARE_TRIES` short stretches take. None costs less than `LEAST_COST`.
+/// `SPARE_TRIES` short stretches take. None costs less than `LEAST_COST`, or the model's padding.
 const BUDGET: i64 = 3;
 const SPARE_TRIES: i64 = 4;
 const LEAST_COST: i64 = ms(1500);

@@ -154,6 +154,7 @@ impl Whisper {
     /// The wanted logits of each feed, row after row, from a pass of their own.
     pub fn logits(&self, encoded: &Encoded, feeds: &mut [Feed<Sequence>]) -> Tensor<2> {
         let pass = self.pass(feeds);
+        self.passes.count(pass.sequences());
         let (x, _) = self.run_decoder(&pass, &[encoded.audio.seen_by(pass.tokens.len())], None);
         self.decoder.logits(&ops::gather(&x, &pass.wanted, 1))
     }
@@ -165,7 +166,6 @@ impl Whisper {
         heard: &[Attending],
         unread: Option<&Unread>,
     ) -> (Tensor<2>, Vec<Tensor<2>>) {
-        self.passes.count(pass.sequences());
         let (mut text, audio) = (self.text_cache.borrow_mut(), self.audio_cache.borrow());
         let positions = Vec::from_iter(pass.positions.iter().copied().map(Some));
         let (mut x, mut queries) =

@@ -40,6 +40,9 @@ impl Forward for Whisper {
             let whole = encoded.audio.seen_by(rows - excerpts.len());
             [whole].into_iter().chain(excerpts.iter().map(|excerpt| excerpt.seen_by(1)))
         });
+        // The excerpts of a window count as part of its sequence.
+        let excerpts: usize = steps.iter().map(|(_, audio)| audio.excerpts.len()).sum();
+        self.passes.count(pass.sequences() - excerpts);
         let (x, queries) = self.run_decoder(pass, &Vec::from_iter(heard), unread);
         if steps.iter().any(|(_, audio)| audio.queries.is_some()) {
             for (layer, queries) in queries.into_iter().enumerate() {
@@ -53,7 +56,7 @@ impl Forward for Whisper {
 }
 
 impl Whisper {
-    pub(crate) fn keeps_queries(&self) -> bool {
+    pub(crate) fn is_on_cpu(&self) -> bool {
         self.device == Device::flex()
     }
 
@@ -109,6 +112,7 @@ impl Whisper {
         let (all, cache) = (encoded.audio.seen_by(tokens.len()), &mut self.text());
         let pass = self.pass(&mut [Feed { cache, kept: 0, tokens, wanted: 0 }]);
         let rows = Vec::from_iter(rows.clone().map(|row| Some(row as u32)));
+        self.passes.count(1);
         let (_, queries) = self.run_decoder(&pass, &[all], None);
         queries.iter().map(|queries| Some(ops::gather(queries, &rows, 1))).collect()
     }

@@ -10,6 +10,11 @@ const AGREED_LAG: i64 = ms(1400);
 /// A word this far behind is committed whatever the last pass said.
 pub const LONGEST_LAG: i64 = ms(1600);
 
+/// The weight of each new word in the running mean of their log-probabilities.
+const NEWEST_WEIGHT: f32 = 0.05;
+/// Below this mean, as in noise, a greedy choice is often one that the next word would have undone.
+const HARD: f32 = -0.35;
+
 /// The latest words. The indices only move forward, and neither passes `committed`.
 #[derive(Default)]
 pub struct Words {
@@ -19,6 +24,8 @@ pub struct Words {
     /// Those before this have been in a final update.
     released: usize,
     committed: usize,
+    /// A running mean over the committed words.
+    log_probability: f32,
 }
 
 impl Words {
@@ -59,7 +66,16 @@ impl Words {
     }
 
     pub fn commit(&mut self, count: usize) {
+        for word in &self.all[self.committed..][..count] {
+            let newest = word.probability.max(f32::EPSILON).ln();
+            self.log_probability += NEWEST_WEIGHT * (newest - self.log_probability);
+        }
         self.committed += count;
+    }
+
+    /// Whether the model has lately been unsure of its words.
+    pub fn are_hard(&self) -> bool {
+        self.log_probability < HARD
     }
 
     /// Starts the next update after the committed words.

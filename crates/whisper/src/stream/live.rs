@@ -296,6 +296,7 @@ impl Stream for Live {
             forced_words: self.words.forced().iter().map(Word::letters).collect(),
             draft: tokens(self.words.tentative()),
             effort: if self.is_last_chance(pass) { Effort::Prompt } else { Effort::Partial },
+            is_hard: self.words.are_hard(),
             growth: Some(Growth { origin, settled: (forced_until - origin).max(0) as usize }),
             ..self.tape.window(&pass.range)
         })

@@ -62,7 +62,7 @@ impl<'a, H: Host> Listener<'a, H> {
 
     /// Runs a search of one sequence, and gives its queries too if the device keeps them.
     pub async fn with_queries<T>(&self, search: impl Future<Output = T>) -> (T, Option<Queries>) {
-        self.queries.replace(self.model.keeps_queries().then(Rc::default));
+        self.queries.replace(self.model.is_on_cpu().then(Rc::default));
         (search.await, self.queries.take().map(|queries| queries.take()))
     }
 

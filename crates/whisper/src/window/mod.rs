@@ -72,6 +72,8 @@ pub struct Window {
     /// Whether to split the text into timed phrases.
     pub timestamps: bool,
     pub effort: Effort,
+    /// The speech has been hard to make out, so a wider search is worth its cost.
+    pub is_hard: bool,
     pub growth: Option<Growth>,
 }
 

@@ -24,6 +24,7 @@ use crate::{Covered, Encoded, Language, OptionError, Whisper, coverage};
 const RIVALS_BELOW: f32 = 0.4;
 /// large-v3-turbo and many fine-tuned models give less than this for no speech, whatever they hear.
 const NO_OPINION: f32 = 1e-6;
+const WIDER_BEAM: usize = 3;
 /// The most tokens for some seconds of audio. A script with no tokens of its own takes three a letter.
 const MOST_TOKENS: fn(f32) -> usize = |seconds| 24 + (40.0 * seconds) as usize;
 
@@ -155,7 +156,10 @@ impl Recogniser {
         let (forced, limit) = (window.forced.len(), room.min(MOST_TOKENS(seconds)));
         let rules = WindowRules { vocabulary, timestamps, forced, limit, seconds };
         let cached = usize::from(prompt.is_empty() && length > 1);
-        let (cache, beam_size, effort) = ((cache, cached), self.beam_size, window.effort);
+        // A GPU cannot queue the steps of a beam search, so it would wait for a read at each.
+        let is_widened = window.is_hard && model.is_on_cpu();
+        let beam_size = self.beam_size.max(if is_widened { WIDER_BEAM } else { 1 });
+        let (cache, effort) = ((cache, cached), window.effort);
         let search = Search { listener, rules: &rules, prefix: &prefix, cache, beam_size, effort };
         let rivals = if no_speech < RIVALS_BELOW { &rivals[..] } else { &[] };
         let mut best =

@@ -159,6 +159,19 @@ fn nothing_is_committed_early_in_a_doubtful_language() {
 }
 
 #[test]
+fn the_search_is_widened_only_while_the_model_is_unsure_of_its_words() {
+    let noisy_for_a_while = |window: &Window| {
+        let mut heard = hear(window);
+        let words = heard.phrases.iter_mut().flat_map(|phrase| &mut phrase.words);
+        words.filter(|word| (30..70).contains(&word.tokens[0])).for_each(|it| it.probability = 0.5);
+        heard
+    };
+    let windows = play(live(), &Script::default().say(120), 100, noisy_for_a_while).windows;
+    let spells = windows.chunk_by(|a, b| a.is_hard == b.is_hard).map(|spell| spell[0].is_hard);
+    assert_eq!(Vec::from_iter(spells), [false, true, false]);
+}
+
+#[test]
 fn ten_minutes_with_no_pause_keep_cost_and_memory_level() {
     let script = Script::default().say(600_000 / WORD_MS);
     let played = play(live(), &script, 200, hear);
