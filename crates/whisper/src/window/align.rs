@@ -117,7 +117,7 @@ fn softmax(scores: &[f32]) -> Vec<f32x4> {
     bytemuck::cast_slice_mut(&mut weights)[..scores.len()].copy_from_slice(scores);
     weights.iter_mut().for_each(|score| *score = (*score - top).fast_max(floor).exp());
     let scale = 1.0 / weights.iter().fold(f32x4::ZERO, |sum, &weight| sum + weight).reduce_add();
-    weights.iter_mut().for_each(|weight| *weight = *weight * scale);
+    weights.iter_mut().for_each(|weight| *weight *= scale);
     weights
 }
 
