@@ -1,6 +1,6 @@
 // Builds pkg/dist from pkg/src and pkg/wasm.
 //
-//   node scripts/build-js.mjs [index|types|worker|capture|media|cpu|cpu-relaxed|webgpu|template|grammar]...
+//   node scripts/build-js.mjs [index|types|worker|capture|media|opus|cpu|cpu-relaxed|webgpu|template|grammar|codecs]...
 //
 // Each entry is one ES module with no static imports, so it works wherever a user's bundler
 // copies it as an asset.
@@ -69,12 +69,15 @@ const entries = {
   index: bundle("index.ts"),
   worker,
   capture: bundle("capture/worklet.ts"),
-  media: bundle("media/index.ts", { minify: true, legalComments: "eof" }),
+  media: bundle("media/index.ts", { minify: true }),
+  // libopus logs each bad packet, which the transcript reports as a gap.
+  opus: bundle("media/decoders/libopus.ts", { minify: true, charset: "utf8", drop: ["console"] }),
   cpu: copyModule,
   "cpu-relaxed": copyModule,
   webgpu: copyModule,
   template: copyModule,
   grammar: copyModule,
+  codecs: copyModule,
   types: () => runTool("tsc", ["--project", "tsconfig.build.json"]),
 };
 

@@ -1,6 +1,6 @@
 // Builds the wasm modules into pkg/wasm, skipping those whose sources have not changed.
 //
-//   node scripts/build-wasm.mjs [cpu|cpu-relaxed|webgpu|template|grammar]...
+//   node scripts/build-wasm.mjs [cpu|cpu-relaxed|webgpu|template|grammar|codecs]...
 
 import { createHash } from "node:crypto";
 import { readFile, rm, writeFile } from "node:fs/promises";
@@ -40,6 +40,7 @@ const MODULES = {
   // Nor is it for these, which do little of a call's work.
   template: { crate: "template" },
   grammar: { crate: "grammar" },
+  codecs: { crate: "codecs" },
 };
 
 /** @returns {Promise<string>} A digest of everything that the modules are made from. */

@@ -26,7 +26,8 @@ const MODELS = {
   ],
 };
 const PROGRAMS = ["chromium", "espeak-ng", "ffmpeg"];
-const FIREFOX_TESTS = /^(chat|listen|media|microphone|reader|runs|store|threads|transcribe)$/;
+const FIREFOX_TESTS =
+  /^(chat|listen|media|media-damage|microphone|reader|runs|store|threads|transcribe)$/;
 const ON_REQUEST = [
   "gpu-models",
   "speech-models",
@@ -85,7 +86,8 @@ const steps = {
     await clippy("--workspace");
     await clippy(...KERNELS, "-p", "sotto-bench");
     await clippy(...KERNELS, "-p", "sotto-bench", "--features", "relaxed");
-    for (const crate of ["sotto-template", "sotto-grammar"]) await clippy(...WASM, "-p", crate);
+    for (const crate of ["sotto-template", "sotto-grammar", "sotto-codecs"])
+      await clippy(...WASM, "-p", crate);
     await clippy(...WASM, "-p", "sotto-wasm", "-p", "sotto-bench", "--features", "webgpu");
   },
 

@@ -7,6 +7,7 @@ export function assets(): Assets & { worker: string; capture: string } {
     // Vite would make a `data:` URL of so small a file, which a strict policy refuses.
     capture: address(new URL("./capture.js?no-inline", import.meta.url)),
     media: address(new URL("./media.js", import.meta.url)),
+    opus: address(new URL("./opus.js", import.meta.url)),
     modules: {
       cpu: {
         js: address(new URL("./cpu.js", import.meta.url)),
@@ -23,6 +24,10 @@ export function assets(): Assets & { worker: string; capture: string } {
       grammar: {
         js: address(new URL("./grammar.js", import.meta.url)),
         wasm: address(new URL("./grammar.wasm", import.meta.url)),
+      },
+      codecs: {
+        js: address(new URL("./codecs.js", import.meta.url)),
+        wasm: address(new URL("./codecs.wasm", import.meta.url)),
       },
       webgpu: {
         js: address(new URL("./webgpu.js", import.meta.url)),

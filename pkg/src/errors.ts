@@ -1,3 +1,5 @@
+import type { Transcript } from "./speech/types.js";
+
 /** The stable codes of {@link SottoError}. `docs/errors.md` says when each is raised. */
 export type ErrorCode =
   | "invalid-option"
@@ -29,10 +31,17 @@ export type ErrorCode =
 export class SottoError extends Error {
   override readonly name = "SottoError";
   readonly code: ErrorCode;
+  /** With `damaged-audio`: all that could be read. */
+  declare readonly transcript?: Transcript;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options?: ErrorOptions & { transcript?: Transcript },
+  ) {
     super(message, options);
     this.code = code;
+    if (options?.transcript) this.transcript = options.transcript;
   }
 }
 

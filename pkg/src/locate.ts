@@ -7,7 +7,8 @@ import type { Location } from "./protocol.js";
 const HUB = "https://huggingface.co";
 const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;
 /** A model's page, as it is copied from the address bar. */
-const HUB_PAGE = /^https:\/\/(?:huggingface|hf)\.co\/([^/]+\/[^/?#]+)(?:\/tree\/([^/?#]+))?\/?$/;
+const HUB_PAGE =
+  /^https:\/\/(?:www\.)?(?:huggingface|hf)\.co\/([^/?#]+\/[^/?#]+)(?:\/tree\/([^/?#]+))?\/?(?:[?#].*)?$/;
 const HUB_FILE = /^(\w[\w.-]*\/\w[\w.-]*)\/(.+\.(?:gguf|bin))$/i;
 /** A file's page, which is not the file. */
 const FILE_PAGE = /^(https:\/\/(?:huggingface|hf)\.co\/[^/]+\/[^/]+)\/blob\//;
@@ -15,6 +16,7 @@ const ADDRESS = /^([a-z][a-z\d+.-]*:|\.{0,2}\/)/i;
 const SINGLE_FILE = /\.(gguf|bin)$/i;
 const MODEL_FILE = /[^/]+\.(safetensors|json)$/;
 const OTHER_WEIGHTS = /\/(?!model(-\d+-of-\d+)?\.safetensors$)[^/]+\.safetensors$/;
+const WELL_FORMED = "text with no lone surrogate, which an address cannot hold";
 
 export function locate(model: unknown, options: LoadOptions): Location {
   const files: unknown[] = ["Array", "FileList"].includes(kindOf(model))
@@ -26,6 +28,8 @@ export function locate(model: unknown, options: LoadOptions): Location {
 
   const { hub = HUB, revision, headers = {} } = options;
   const typed = ["String", "URL"].includes(kindOf(model)) ? String(model).trim() : "";
+  if (!typed.isWellFormed()) throw invalid("The model", WELL_FORMED, typed);
+  if (revision?.isWellFormed() === false) throw invalid("`revision`", WELL_FORMED, revision);
   const [, id = typed.replace(/\/$/, ""), pageRevision = "main"] = HUB_PAGE.exec(typed) ?? [];
   const [, repository = id, path] = HUB_FILE.exec(id) ?? [];
   if (HUB_ID.test(repository)) {

@@ -11,8 +11,44 @@ export interface Check<Value> {
 
 export type Checks<Options> = { [Name in keyof Options]-?: Check<NonNullable<Options[Name]>> };
 
+/** What other libraries call an option, in the form that `plain` gives. */
+const ALIASES: Record<string, string[]> = {
+  language: ["lang", "languagecode"],
+  prompt: ["initialprompt"],
+  beamSize: ["numbeams", "beams"],
+  sampleRate: ["samplingrate"],
+  vad: ["vadfilter"],
+  maxTokens: ["maxnewtokens", "maxcompletiontokens", "maxoutputtokens", "npredict", "numpredict"],
+  temperature: ["temp"],
+  repetitionPenalty: ["repeatpenalty"],
+  stop: ["stopsequences", "stopstrings"],
+  jsonSchema: ["responseformat", "responseschema"],
+  system: ["systemprompt"],
+  contextLength: ["nctx", "numctx", "contextsize", "contextwindow"],
+  threads: ["numthreads", "nthreads"],
+  onProgress: ["progresscallback"],
+  signal: ["abortsignal"],
+};
+
+function plain(name: string): string {
+  return name.toLowerCase().replaceAll(/[_-]/g, "");
+}
+
+/** An unknown option is ignored, unless it plainly stands for one that was left out. */
+function refuseMisnamed(given: Record<string, unknown>, names: string[]): void {
+  for (const typed of Object.keys(given)) {
+    if (names.includes(typed) || (given[typed] ?? null) === null) continue;
+    const meant = names.find((name) =>
+      [plain(name), ...(ALIASES[name] ?? [])].includes(plain(typed)),
+    );
+    if (meant === undefined || (given[meant] ?? null) !== null) continue;
+    throw new SottoError("invalid-option", `There is no option \`${typed}\`. Use \`${meant}\`.`);
+  }
+}
+
 export function readOptions<Options>(given: unknown, checks: Checks<Options>): Options {
   if (typeof (given ?? {}) !== "object") throw invalid("The options", "an object", given);
+  refuseMisnamed((given ?? {}) as Record<string, unknown>, Object.keys(checks));
   const options: Record<string, unknown> = {};
   for (const [name, check] of Object.entries<Check<unknown>>(checks)) {
     const value = (given as Record<string, unknown> | undefined)?.[name];

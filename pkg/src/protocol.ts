@@ -2,7 +2,7 @@
 
 import type { ChatOptions, GenerateOptions, Message, Reply } from "./chat/types.js";
 import type { ErrorCode } from "./errors.js";
-import type { Pcm } from "./media/types.js";
+import type { Pcm, Span } from "./media/types.js";
 import type { BatchingOptions, LoadOptions, LoadProgress, ModelInfo, Stats } from "./model.js";
 import type { Segment } from "./speech/types.js";
 import type { Identity } from "./store/shelf.js";
@@ -40,11 +40,12 @@ export interface Dismiss {
 
 /** The modules that run models. */
 export type DeviceModule = "cpu" | "cpu-relaxed" | "webgpu";
-export type ModuleName = DeviceModule | "template" | "grammar";
+export type ModuleName = DeviceModule | "template" | "grammar" | "codecs";
 
 /** The URLs of the package's files. Only the page's module knows where a bundler put them. */
 export interface Assets {
   media: string;
+  opus: string;
   modules: Record<ModuleName, { js: string; wasm: string }>;
 }
 
@@ -93,7 +94,7 @@ export type Recorded = { file: Blob } | { url: string } | { pcm: Pcm };
 export type SpeechEvent =
   | { type: "speechStart" }
   | { type: "progress"; seconds: number }
-  | { type: "gap"; gap: { start: number; end: number } }
+  | { type: "gap"; gap: Span }
   | { type: "segment"; segment: Segment; language?: string }
   | {
       type: "update";
@@ -110,6 +111,9 @@ export type SpeechReply =
   /** The options are good. `language` is the one that they, or the model, fix. */
   | { type: "started"; language?: string }
   | { type: "done"; duration: number };
+
+/** A stretch of a file that cannot be read. */
+export type Lost = { type: "lost"; span: Span };
 
 export type LiveCommand = { type: "samples"; pcm: Pcm } | { type: "flush" } | { type: "end" };
 
@@ -165,19 +169,18 @@ export interface Calls {
   stats: { request: { type: "stats" }; command: never; reply: { type: "done"; stats: Stats } };
   transcribe: {
     request: { type: "transcribe"; settings: SpeechSettings; audio: Recorded; wantsPeaks: boolean };
-    /** The answer to `decode`, with no samples if the browser could not. */
-    command: { type: "decoded"; pcm?: Pcm };
+    command: never;
     reply:
       | SpeechReply
       | { type: "opened"; duration?: number }
       | { type: "peaks"; peaks: number[] }
-      | { type: "decode"; bytes: ArrayBuffer };
+      | Lost;
   };
   /** The model's worker asks this of its reader. */
   read: {
     request: { type: "read"; file: Blob };
     command: { type: "taken" };
-    reply: { type: "piece"; pcm: Pcm } | { type: "done" };
+    reply: { type: "piece"; pcm: Pcm } | Lost | { type: "done" };
   };
   listen: {
     request: { type: "listen"; settings: SpeechSettings };

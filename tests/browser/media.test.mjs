@@ -40,7 +40,7 @@ async function secondsOf(path) {
 
 async function assertDecodes(content, seconds, options) {
   const result = await decode(content, options);
-  assert.equal(result.error, undefined);
+  assert.deepEqual([result.error, result.losses], [undefined, []]);
   assertClose(result.seconds, seconds);
   if (result.duration !== undefined) assertClose(result.duration, seconds);
   return result;
@@ -82,6 +82,11 @@ describe("streams the samples that ffmpeg decodes", () => {
     ["RF64", "wav", "-rf64 always", "1x22050"],
     ["MP3 in WAV", "wav", "-c:a libmp3lame", "1x22050"],
     ["GSM in WAV", "wav", "-c:a libgsm_ms -ar 8000", "1x8000", 0.01],
+    ["IMA ADPCM WAV", "wav", "-c:a adpcm_ima_wav -ar 8000", "1x8000"],
+    ["stereo IMA ADPCM WAV", "wav", `-c:a adpcm_ima_wav ${RIGHT_ONLY}`, "2x22050"],
+    ["Microsoft ADPCM WAV", "wav", `-c:a adpcm_ms ${RIGHT_ONLY}`, "2x22050"],
+    ["ADPCM AIFF", "aiff", "-c:a adpcm_ima_qt", "1x22050"],
+    ["MP2", "mp2", "-ar 48000", "1x48000"],
     ["16-bit AIFF", "aiff", RIGHT_ONLY, "2x22050"],
     ["24-bit AIFF", "aiff", "-c:a pcm_s24be", "1x22050"],
     ["little-endian AIFF", "aiff", "-c:a pcm_s16le", "1x22050"],
@@ -97,7 +102,21 @@ describe("streams the samples that ffmpeg decodes", () => {
     ["FLAC", "flac", RIGHT_ONLY, "2x22050"],
     ["streamed 24-bit FLAC", "flac", `-sample_fmt s32 -ar 48000 ${UNSEEKABLE}`, "1x48000"],
     ["Ogg Vorbis", "ogg", "", "1x22050"],
+    ["Ogg FLAC", "oga", "-c:a flac", "1x22050"],
     ["Ogg Opus", "opus", "", "1x48000"],
+    ["5.1 Ogg Opus", "opus", "-ac 6", "6x48000", Infinity],
+    ["WebM with Opus", "webm", RIGHT_ONLY, "2x48000"],
+    ["WebM with Vorbis", "webm", "-c:a libvorbis", "1x22050"],
+    ["MP4 with Opus", "mp4", "-c:a libopus", "1x48000"],
+    ["MP4 with MP3", "mp4", "-c:a libmp3lame", "1x22050"],
+    ["MP4 with FLAC", "mp4", "-c:a flac -strict -2", "1x22050"],
+    ["MOV with AAC", "mov", "", "1x22050"],
+    ["MOV with 24-bit PCM", "mov", "-c:a pcm_s24le -ac 2", "2x22050"],
+    ["MOV with float PCM at 96 kHz", "mov", "-c:a pcm_f32le -ar 96000", "1x96000"],
+    ["MOV with mu-law", "mov", "-c:a pcm_mulaw", "1x22050"],
+    ["MOV with ADPCM", "mov", "-c:a adpcm_ima_qt", "1x22050"],
+    ["Matroska with PCM", "mka", "-c:a pcm_s24le", "1x22050"],
+    ["Matroska with ALAC", "mka", "-c:a alac", "1x22050"],
     ["MP4 video", "mp4", PICTURE, "1x22050"],
     ["MOV video with PCM", "mov", `${PICTURE} -c:a pcm_s16be`, "1x22050"],
     ["Matroska video with FLAC", "mkv", `${PICTURE} -c:a flac`, "1x22050"],
@@ -105,10 +124,16 @@ describe("streams the samples that ffmpeg decodes", () => {
   for (const [name, extension, args, layout, tolerance = 1e-3] of cases) {
     test(name, async () => {
       const path = await make(extension, args);
-      const result = await assertDecodes(path, await secondsOf(path), { keepSamples: true });
-      assert.deepEqual([result.layouts, result.whole], [[layout], false]);
-      const error = await errorAgainstFfmpeg(path, result.samples, layout.split("x")[1]);
-      assertClose(error, 0, tolerance);
+      // symphonia's AAC has two channels at most.
+      const ways = name === "5.1 M4A" ? [{}] : [{}, { webCodecs: "missing" }];
+      for (const way of ways) {
+        const options = { keepSamples: true, ...way };
+        const result = await assertDecodes(path, await secondsOf(path), options);
+        assert.deepEqual(result.layouts, [layout]);
+        const error = await errorAgainstFfmpeg(path, result.samples, layout.split("x")[1]);
+        assertClose(error, 0, tolerance);
+        if (!way.webCodecs) assert.equal(result.fetched, /ADPCM|ALAC|MP2/.test(name));
+      }
     });
   }
 });
@@ -119,29 +144,42 @@ describe("gives all of the sound", () => {
     assert.ok(duration > 0);
   });
 
-  test("of a MediaRecorder's chunks, which state no duration", async () => {
-    const bytes = await app.page.evaluate(async () => {
-      const context = new AudioContext();
-      const [tone, sink] = [context.createOscillator(), context.createMediaStreamDestination()];
-      tone.connect(sink);
-      tone.start();
-      const recorder = new MediaRecorder(sink.stream, { mimeType: "audio/webm" });
-      const chunks = [];
-      recorder.ondataavailable = ({ data }) => {
-        if (chunks.push(data) === 5) recorder.stop();
-      };
-      recorder.start(100);
-      await new Promise((resolve) => recorder.addEventListener("stop", resolve));
-      await context.close();
-      return new Uint8Array(await new Blob(chunks).arrayBuffer());
+  for (const mimeType of ["audio/webm", "audio/mp4"]) {
+    test(`of a MediaRecorder's ${mimeType} chunks, and of two takes in one Blob`, async (t) => {
+      const take = () =>
+        app.page.evaluate(async (mimeType) => {
+          if (!MediaRecorder.isTypeSupported(mimeType)) return undefined;
+          const context = new AudioContext();
+          const [tone, sink] = [context.createOscillator(), context.createMediaStreamDestination()];
+          tone.connect(sink);
+          tone.start();
+          const recorder = new MediaRecorder(sink.stream, { mimeType });
+          const chunks = [];
+          recorder.ondataavailable = ({ data }) => {
+            if (chunks.push(data) === 8) recorder.stop();
+          };
+          recorder.start(100);
+          await new Promise((resolve) => recorder.addEventListener("stop", resolve));
+          await context.close();
+          return new Uint8Array(await new Blob(chunks).arrayBuffer());
+        }, mimeType);
+      const takes = [await take(), await take()];
+      if (!takes[0]) return t.skip("This browser does not record it.");
+      let sum = 0;
+      for (const bytes of takes) {
+        const { error, seconds, losses, fetched } = await decode(bytes);
+        assert.deepEqual([error, losses, fetched], [undefined, [], false]);
+        assert.ok(seconds > 0.3);
+        sum += seconds;
+      }
+      const { error, seconds, losses } = await decode(Buffer.concat(takes));
+      assert.deepEqual([error, losses], [undefined, []]);
+      assertClose(seconds, sum);
     });
-    const { error, duration, seconds, whole } = await decode(bytes);
-    assert.deepEqual([error, duration, whole], [undefined, undefined, false]);
-    assert.ok(seconds > 0.1);
-  });
+  }
 
-  test("of a WAV whose header was never finished", async () => {
-    for (const size of [0, 0x7fff_f000]) {
+  test("of a WAV whose header was never finished, or is stale", async () => {
+    for (const size of [0, 0x7fff_f000, 2, 20_000]) {
       const bytes = await readFile(clip);
       bytes.writeUInt32LE(size + 36, 4);
       bytes.writeUInt32LE(size, bytes.indexOf("data") + 4);
@@ -149,12 +187,15 @@ describe("gives all of the sound", () => {
     }
   });
 
-  for (const extension of ["mp3", "aac", "ogg"]) {
+  for (const extension of ["mp3", "aac", "ogg", "wav", "flac", "mka", "m4a"]) {
     test(`of joined .${extension} files that differ in rate and channels`, async () => {
       const paths = [await make(extension), await make(extension, "-ar 44100 -ac 2")];
       const joined = Buffer.concat(await Promise.all(paths.map((path) => readFile(path))));
       const seconds = (await secondsOf(paths[0])) + (await secondsOf(paths[1]));
-      assert.deepEqual((await assertDecodes(joined, seconds)).layouts, ["1x22050", "2x44100"]);
+      const result = await decode(joined);
+      assert.deepEqual([result.error, result.losses], [undefined, []]);
+      assert.deepEqual(result.layouts, ["1x22050", "2x44100"]);
+      assertClose(result.seconds, seconds);
     });
   }
 
@@ -181,12 +222,28 @@ describe("gives all of the sound", () => {
     assertClose(seconds, await secondsOf(clip));
   });
 
-  test("through decodeAudioData, for FLAC in Ogg and where WebCodecs is missing", async () => {
-    const seconds = await secondsOf(clip);
-    assert.ok((await assertDecodes(await make("oga", "-c:a flac"), seconds)).whole);
-    for (const extension of ["mp3", "m4a", "webm", "wav"]) {
-      const { whole } = await assertDecodes(await make(extension), seconds, { webCodecs: false });
-      assert.equal(whole, extension !== "wav");
+  test("at its times, after a gap in the timestamps", async () => {
+    const gap = "-af asetpts='PTS+gte(T,1)*7/TB'";
+    for (const extension of ["webm", "mp4", "mka"]) {
+      await assertDecodes(await make(extension, gap), 7 + (await secondsOf(clip)));
+    }
+  });
+
+  test("of a second track, when the first is silent or cannot be decoded", async () => {
+    const silence = "-f lavfi -i anullsrc=r=8000:cl=stereo:d=2 -map 1 -map 0";
+    const cases = [["mkv"], ["mp4"], ["ogg"], ["mkv", "-c:a:0 wmav2 -b:a:0 32k"]];
+    for (const [extension, args = ""] of cases) {
+      const { error, layouts } = await decode(await make(extension, `${silence} ${args}`));
+      assert.deepEqual([error, layouts], [undefined, ["1x22050"]]);
+    }
+  });
+
+  test("when WebCodecs fails in mid-file", async () => {
+    for (const extension of ["mp3", "m4a", "webm"]) {
+      const path = await make(extension, "-af aloop=9:size=200000");
+      const options = { webCodecs: "failing" };
+      const { fetched } = await assertDecodes(path, await secondsOf(path), options);
+      assert.ok(fetched);
     }
   });
 });
@@ -203,10 +260,9 @@ describe("a long file", () => {
     assert.ok(bytesRead > 0 && bytesRead < 4e6, `${bytesRead} bytes of 38 MB were read`);
   });
 
-  test("streams to its end, or is refused where it cannot be streamed", async () => {
-    const path = await long("flac", "-frame_size 16384");
-    await assertDecodes(path, 2400);
-    await assertFails(path, "audio-too-large", /FLAC.*30 minutes.*WAV/, { webCodecs: false });
+  test("streams with no length in its header, and without WebCodecs", async () => {
+    const path = await long("oga", "-c:a flac -frame_size 16384");
+    for (const way of [{}, { webCodecs: "missing" }]) await assertDecodes(path, 2400, way);
   });
 });
 
@@ -218,31 +274,32 @@ describe("refuses", () => {
     }
   });
 
-  const truncated = [
-    ["wav"],
-    ["wav", "-rf64 always"],
-    ["aiff"],
-    ["mp3"],
-    ["m4a"],
-    ["m4a", "-movflags faststart"],
-    ["flac"],
-    ["ogg"],
-    ["opus"],
-    ["webm"],
-  ];
-  for (const [extension, args = ""] of truncated) {
-    test(`a truncated .${extension} ${args}`.trim(), async () => {
-      const bytes = await bytesOf(extension, args);
-      await assertFails(bytes.subarray(0, bytes.length * 0.8), "damaged-audio", /cut short/);
+  test("a file that is cut within its header, or before its index", async () => {
+    for (const extension of ["wav", "aiff", "mp3", "m4a", "flac", "ogg", "opus", "webm"]) {
+      const bytes = await bytesOf(extension);
       await assertFails(bytes.subarray(0, 30), "damaged-audio", /download it again/);
+    }
+    const bytes = await bytesOf("m4a");
+    await assertFails(bytes.subarray(0, bytes.length * 0.8), "damaged-audio", /index is missing/);
+  });
+
+  const declared = [["wav"], ["wav", "-rf64 always"], ["aiff"], ["mp3"], ["flac"], ["webm"]];
+  for (const [extension, args = ""] of [...declared, ["m4a", "-movflags faststart"]]) {
+    test(`a .${extension} ${args} that has lost over two seconds, after what is left`, async () => {
+      const bytes = await bytesOf(extension, `-af aloop=3:size=200000 ${args}`);
+      const { error, seconds, losses } = await decode(bytes.subarray(0, bytes.length / 2));
+      assert.equal(error?.code, "damaged-audio");
+      assert.match(error.message, /cut short/);
+      assertClose(seconds, 2 * (await secondsOf(clip)), 1);
+      assert.equal(losses.length, 1);
+      assertClose(losses[0].end, 4 * (await secondsOf(clip)));
     });
   }
 
-  test("a file whose second half is zeros, as an unfinished download may be", async () => {
-    for (const [extension, args] of [["mp3"], ["m4a", "-movflags faststart"], ["flac"], ["webm"]]) {
-      const bytes = await bytesOf(extension, args);
-      await assertFails(bytes.fill(0, bytes.length >> 1), "damaged-audio", /download it again/);
-    }
+  test("a file whose decoder cannot be fetched, as a failure of the network", async () => {
+    const way = { webCodecs: "missing", isOffline: true };
+    await assertFails(await make("mp3"), "network", /codecs\.(js|wasm) did not load/, way);
+    await assertFails(await make("opus"), "network", /opus\.js did not load/, way);
   });
 
   test("what is not audio", async () => {
@@ -264,7 +321,7 @@ describe("refuses", () => {
   });
 
   test("a codec that nothing decodes, by its name", async () => {
-    await assertFails(await make("wav", "-c:a adpcm_ima_wav"), "unsupported-audio", /IMA ADPCM/);
+    await assertFails(await make("wav", "-c:a g722 -ar 16000"), "unsupported-audio", /G.722/);
     await assertFails(await make("mp4", "-c:a ac3"), "unsupported-audio", /AC-3.*ffmpeg/);
     await assertFails(await make("wma"), "unsupported-audio", /WMA/);
   });

@@ -1,44 +1,61 @@
 // A worker that decodes one file with the media module, as the library's worker does, and reports
-// on the result. It asks its page to run decodeAudioData, which workers lack.
+// on the result.
 
 import { openAudio } from "/sotto/media.js";
+import { originalTimes } from "/sweep.mjs";
 
-function decodeWhole(bytes) {
-  const { port1, port2 } = new MessageChannel();
-  postMessage({ bytes, port: port2 }, [bytes, port2]);
-  return new Promise((resolve, reject) => {
-    port1.onmessage = ({ data }) => (data.error ? reject(data.error) : resolve(data));
-  });
+const FAILS_AFTER_PACKETS = 200;
+
+function breakWebCodecs() {
+  const { decode } = AudioDecoder.prototype;
+  let count = 0;
+  AudioDecoder.prototype.decode = function (chunk) {
+    if (++count > FAILS_AFTER_PACKETS) this.close();
+    decode.call(this, chunk);
+  };
 }
 
-async function decode({ file, keepSamples, maxPieces = Number.POSITIVE_INFINITY }) {
-  const result = { seconds: 0, layouts: [], samples: [], whole: false, bytesRead: 0 };
+async function decode({ file, keepSamples, isSweep, isOffline, maxPieces = Infinity }) {
+  const result = { seconds: 0, layouts: [], samples: [], losses: [], fetched: false, bytesRead: 0 };
   const { arrayBuffer } = Blob.prototype;
   Blob.prototype.arrayBuffer = function () {
     result.bytesRead += this.size;
     return arrayBuffer.call(this);
   };
+  const address = (name) => {
+    result.fetched = true;
+    return `${location.origin}/${isOffline ? "absent" : "sotto"}/${name}`;
+  };
+  const assets = {
+    get opus() {
+      return address("opus.js");
+    },
+    get modules() {
+      return { codecs: { js: address("codecs.js"), wasm: address("codecs.wasm") } };
+    },
+  };
+  const [firsts, rates] = [[], []];
   try {
-    const { duration, pieces } = await openAudio(file, (bytes) => {
-      result.whole = true;
-      return decodeWhole(bytes);
-    });
+    const { duration, pieces } = await openAudio(file, assets);
     result.duration = duration;
     let count = 0;
-    for await (const { channels, sampleRate } of pieces) {
+    for await (const { channels, sampleRate } of pieces((span) => result.losses.push(span))) {
       result.seconds += channels[0].length / sampleRate;
       const layout = `${channels.length}x${sampleRate}`;
       if (layout !== result.layouts.at(-1)) result.layouts.push(layout);
       if (keepSamples) result.samples.push(channels);
+      if (isSweep) rates[firsts.push(channels[0]) - 1] = sampleRate;
       if (++count === maxPieces) break;
     }
   } catch ({ name, code, message }) {
     result.error = { name, code, message };
   }
+  result.times = firsts.flatMap((samples, index) => originalTimes(samples, rates[index]));
   return result;
 }
 
 self.onmessage = async ({ data }) => {
-  if (data.webCodecs === false) globalThis.AudioDecoder = undefined;
-  postMessage({ result: await decode(data) });
+  if (data.webCodecs === "missing") globalThis.AudioDecoder = undefined;
+  if (data.webCodecs === "failing") breakWebCodecs();
+  postMessage(await decode(data));
 };

@@ -2,19 +2,26 @@
 
 import { fileURLToPath } from "node:url";
 
-const WORKER = fileURLToPath(new URL("media-worker.mjs", import.meta.url));
+const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 
 /**
- * Decodes `content`, a path or bytes, in a worker of `app.page`.
- * @param {{ keepSamples?: boolean, maxPieces?: number, webCodecs?: boolean }} [options]
+ * Decodes `content`, a path or bytes, in a worker of `app.page`. `webCodecs` may be "missing", or
+ * "failing" for one that breaks after a few seconds. With `isOffline`, no decoder can be fetched.
+ * @param {{
+ *   keepSamples?: boolean, isSweep?: boolean, maxPieces?: number, webCodecs?: string,
+ *   isOffline?: boolean,
+ * }} [options]
  * @returns {Promise<{
  *   duration?: number, seconds: number, layouts: string[], samples: Float32Array[][],
- *   whole: boolean, bytesRead: number, error?: { name: string, code: string, message: string },
- * }>} `samples` has the channels of each piece; `whole` says that decodeAudioData was asked.
+ *   losses: { start: number, end: number }[], times?: (number | null)[], fetched: boolean,
+ *   bytesRead: number, error?: { name: string, code: string, message: string },
+ * }>} `samples` has the channels of each piece, `times` is as in sweep.mjs, and `fetched` says that
+ * a wasm decoder was.
  */
 export function decodeMedia(app, content, options = {}) {
-  const urls = [app.mount("/media-worker.mjs", WORKER), app.mount("/media-file", content)];
-  return app.page.evaluate(inPage, [...urls, options]);
+  app.mount("/sweep.mjs", beside("sweep.mjs"));
+  const worker = app.mount("/media-worker.mjs", beside("media-worker.mjs"));
+  return app.page.evaluate(inPage, [worker, app.mount("/media-file", content), options]);
 }
 
 async function inPage([workerUrl, fileUrl, options]) {
@@ -24,17 +31,7 @@ async function inPage([workerUrl, fileUrl, options]) {
   const worker = new Worker(workerUrl, { type: "module" });
   const done = new Promise((resolve, reject) => {
     worker.onerror = (event) => reject(new Error(event.message));
-    worker.onmessage = async ({ data: { result, bytes, port } }) => {
-      if (result) return resolve(result);
-      try {
-        const audio = await new OfflineAudioContext(1, 1, 16000).decodeAudioData(bytes);
-        const length = audio.numberOfChannels;
-        const channels = Array.from({ length }, (_, index) => audio.getChannelData(index));
-        port.postMessage({ channels, sampleRate: audio.sampleRate });
-      } catch (error) {
-        port.postMessage({ error });
-      }
-    };
+    worker.onmessage = ({ data }) => resolve(data);
   });
   worker.postMessage({ file, ...options });
   return done.finally(() => worker.terminate());

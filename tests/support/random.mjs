@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 /** Numbers from -1 to 1, by Marsaglia's xorshift. */
-function uniform(seed) {
+export function uniform(seed) {
   let state = seed;
   return () => {
     state ^= state << 13;

@@ -49,11 +49,13 @@ impl Intake {
         }
         self.seconds += length as f64 / f64::from(rate);
 
-        let inverted = channels == 2 && self.stereo.is_inverted(planes.split_at(length));
         let mut mono = vec![0.0; length];
+        let signs =
+            (channels == 2).then(|| self.stereo.signs(planes.split_at(length), rate as usize));
         for (channel, plane) in planes.chunks_exact(length).enumerate() {
-            let weight = if inverted && channel == 1 { -1.0 } else { 1.0 } / channels as f32;
-            for (sum, sample) in mono.iter_mut().zip(plane) {
+            let signs = signs.as_ref().filter(|_| channel == 1);
+            for (at, (sum, sample)) in mono.iter_mut().zip(plane).enumerate() {
+                let weight = signs.map_or(1.0, |signs| signs[at]) / channels as f32;
                 *sum += weight * sample.clamp(-LOUDEST, LOUDEST);
             }
         }
@@ -82,21 +84,44 @@ impl Intake {
     }
 }
 
-/// Notices a stereo pair wired with one side inverted, whose plain sum is silence.
+/// Notices a stereo pair with one side inverted, whose plain sum is silence. It judges each quarter
+/// of a second alone, since an edit may join such a recording to an ordinary one.
 #[derive(Default)]
 struct Polarity {
-    product: f64,
-    energy: f64,
+    is_inverted: bool,
+    /// The right channel's latest sign, which is absent before the first sample.
+    sign: Option<f32>,
 }
 
 impl Polarity {
-    fn is_inverted(&mut self, (left, right): (&[f32], &[f32])) -> bool {
-        for (&left, &right) in left.iter().zip(right) {
-            let (left, right) = (f64::from(left), f64::from(right));
-            self.product += 2.0 * left * right;
-            self.energy += left * left + right * right;
+    /// Between these correlations neither sign cancels much, so the last one is kept.
+    const UNDECIDED: RangeInclusive<f64> = -0.5..=0.2;
+    /// A change of sign is a fade, since a step would click.
+    const FADE_SECONDS: f32 = 0.005;
+
+    /// What to multiply each sample of the right channel by.
+    fn signs(&mut self, (left, right): (&[f32], &[f32]), rate: usize) -> Vec<f32> {
+        let step = 2.0 / (Self::FADE_SECONDS * rate as f32);
+        let mut signs = Vec::with_capacity(left.len());
+        let block = rate.div_ceil(4);
+        for (left, right) in left.chunks(block).zip(right.chunks(block)) {
+            let (mut product, mut energy) = (0.0, f64::MIN_POSITIVE);
+            for (&left, &right) in left.iter().zip(right) {
+                let (left, right) = (f64::from(left), f64::from(right));
+                product += 2.0 * left * right;
+                energy += left * left + right * right;
+            }
+            if !Self::UNDECIDED.contains(&(product / energy)) {
+                self.is_inverted = product < 0.0;
+            }
+            let target = if self.is_inverted { -1.0 } else { 1.0 };
+            let sign = self.sign.get_or_insert(target);
+            signs.extend(left.iter().map(|_| {
+                *sign += (target - *sign).clamp(-step, step);
+                *sign
+            }));
         }
-        self.product < -0.5 * self.energy
+        signs
     }
 }
 

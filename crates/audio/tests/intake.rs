@@ -69,6 +69,19 @@ fn every_channel_layout_gives_the_same_levelled_sound() {
 }
 
 #[test]
+fn a_pair_that_turns_inverted_after_a_loud_start_is_heard_and_so_is_its_return() {
+    let voice = tone(440.0, 16_000, 16_000);
+    let (mut intake, mut out) = (Intake::default(), Vec::new());
+    for [left, right] in [[1.0, 1.0], [1.0, 1.0], [0.01, -0.01], [0.001, 0.001]] {
+        let scaled = |gain: f32| voice.iter().map(|sample| gain * sample).collect::<Vec<_>>();
+        out.clear();
+        intake.push(&[scaled(left), scaled(right)].concat(), 2, 16_000, &mut out).unwrap();
+        let faded = 100;
+        assert!(largest_difference(&out[faded..], &scaled(left)[faded..]) < 1e-6, "{right}");
+    }
+}
+
+#[test]
 fn bad_samples_and_rates_are_refused() {
     let mut samples = vec![0.0; 16_000];
     samples[8000] = f32::NAN;

@@ -65,13 +65,11 @@ export function generate(bridge: Bridge, input: unknown, given: unknown): Run<st
       GENERATE,
     );
     const schema = jsonSchema && schemaText(jsonSchema);
-    // A stop string would cut the JSON short.
-    const settings = {
-      maxTokens,
-      sampling,
-      seed: seed ?? Math.random(),
-      stop: schema ? [] : (stop ?? []),
-    };
+    if (schema && stop?.length) {
+      const message = "`stop` cannot go with `jsonSchema`, since it would cut the JSON short.";
+      throw new SottoError("invalid-option", `${message} Leave one of them out.`);
+    }
+    const settings = { maxTokens, sampling, seed: seed ?? Math.random(), stop: stop ?? [] };
     const request = { type: "generate", input: readInput(input), settings, schema } as const;
     runner.obey(signal);
     bridge.open<"generate">(request, {

@@ -10,29 +10,24 @@ export function notAudio(what: string, advice: string): SottoError {
   return new SottoError("unsupported-audio", `This is ${what}. ${advice}`);
 }
 
+export function noSound(): SottoError {
+  return notAudio("a video or other file with no audio track", "Choose a file with sound.");
+}
+
 export function undecodable(what: string, cause?: unknown): SottoError {
   const advice = `Choose a WAV, MP3, M4A, FLAC, Ogg, WebM or MP4 file, or convert it: ${FFMPEG}.`;
   const message = `This browser cannot decode ${what}. ${advice}`;
   return new SottoError("unsupported-audio", message, { cause });
 }
 
-export function tooLarge(what: string, limit: string): SottoError {
-  return new SottoError(
-    "audio-too-large",
-    `This browser cannot stream ${what}, and such a file is decoded whole only up to ${limit}. ` +
-      `Split it, or convert it to WAV, which streams at any length: ${FFMPEG}.`,
-  );
-}
-
 export function damaged(problem: string, cause?: unknown): SottoError {
-  const advice = `Copy or download it again, or try to keep what is left with ${FFMPEG}.`;
-  const message = `The audio file is damaged: ${problem}. ${advice}`;
+  const message = `The audio file is damaged: ${problem}. Copy or download it again.`;
   return new SottoError("damaged-audio", message, { cause });
 }
 
-export function cutShort(held: number, promised: number, unit: "bytes" | "seconds"): SottoError {
-  const [there, whole] = [held, promised].map((x) => x.toFixed(unit === "bytes" ? 0 : 2));
-  return damaged(`it is cut short, and holds ${there} of the ${whole} ${unit} that it declares`);
+export function lostAudio(lost: number, whole: number, isCut: boolean): SottoError {
+  const share = `${lost.toFixed(1)} of its ${whole.toFixed(1)} seconds cannot be read`;
+  return damaged(isCut ? `it is cut short, and ${share}` : share);
 }
 
 /** Throws unless the rate and the channel count could be those of a recording. */

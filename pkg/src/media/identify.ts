@@ -1,17 +1,18 @@
 import { FileWindow, tag } from "./bytes.js";
-import { cutShort, empty, notAudio } from "./failures.js";
+import { damaged, empty, notAudio, undecodable } from "./failures.js";
 import { openAiff } from "./formats/aiff.js";
 import { openFlac } from "./formats/flac.js";
-import { openMatroska } from "./formats/matroska.js";
-import { openMp4 } from "./formats/mp4.js";
-import { id3Bytes, openMpeg } from "./formats/mpeg.js";
-import { openOgg } from "./formats/ogg.js";
+import { openMatroska } from "./formats/matroska/index.js";
+import { openMp4 } from "./formats/mp4/index.js";
+import { openMpeg } from "./formats/mpeg.js";
+import { openOgg } from "./formats/ogg/index.js";
+import { id3Bytes } from "./formats/tags.js";
 import { openWav } from "./formats/wav.js";
-import type { Track } from "./types.js";
+import type { Container } from "./types.js";
 
 // Signatures are matched against a file's first bytes, one character a byte.
 
-const READERS: [RegExp, (file: Blob) => Promise<Track>][] = [
+const READERS: [RegExp, (file: Blob) => Promise<Container>][] = [
   [/^(RIFF|RF64).{4}WAVE/s, openWav],
   [/^FORM.{4}AIF[FC]/s, openAiff],
   [/^OggS/, openOgg],
@@ -41,10 +42,10 @@ const NOT_MEDIA: [RegExp, string, string][] = [
 ];
 
 /** Tells a file's format from its bytes, and finds its sound. */
-export async function openTrack(file: Blob): Promise<Track> {
+export async function openContainer(file: Blob): Promise<Container> {
   const window = new FileWindow(file);
   const start = await id3Bytes(window, 0);
-  if (start > file.size) throw cutShort(file.size, start, "bytes");
+  if (start > file.size) throw damaged("it is cut short, within its ID3 tag");
   if (start === file.size) throw empty("The file holds an ID3 tag and no audio");
 
   const head = tag(await window.read(start, 512), 0, 512);
@@ -52,7 +53,7 @@ export async function openTrack(file: Blob): Promise<Track> {
   const mistake = NOT_MEDIA.find(matches);
   if (mistake) throw notAudio(`${mistake[1]}, not audio`, mistake[2]);
   const other = OTHER_MEDIA.find(matches);
-  if (other) return { name: other[1] };
+  if (other) throw undecodable(other[1]);
   // MP3 has no signature.
   const open = READERS.find(matches)?.[1] ?? openMpeg;
   return open(file.slice(start));

@@ -24,6 +24,10 @@ interface Unit {
   end: number;
 }
 
+export function isTimed(span: Unit): boolean {
+  return typeof span?.text === "string" && [span.start, span.end].every(Number.isFinite);
+}
+
 export function toCues({ segments, duration }: Omit<Transcript, "gaps">): Cue[] {
   const cues = segments.flatMap((segment) => split(toUnits(segment)));
   for (const [index, cue] of cues.entries()) {
@@ -60,10 +64,11 @@ function breakUp(text: string): string[] {
   return parts;
 }
 
-/** A time for each character but spaces: from the words, unless the text was edited since. */
+/** A time for each character but spaces: from the words, unless they have no times or other text. */
 function characterTimes(segment: Segment): { start: number; end: number }[] {
   const bare = ({ text }: { text: string }): string => text.replace(/\s/g, "");
-  const spans = segment.words?.map(bare).join("") === bare(segment) ? segment.words : [segment];
+  const words = Array.isArray(segment.words) && segment.words.every(isTimed) ? segment.words : [];
+  const spans = words.map(bare).join("") === bare(segment) ? words : [segment];
   return spans.flatMap((span) => {
     const { length } = bare(span);
     const time = (index: number): number => span.start + ((span.end - span.start) * index) / length;

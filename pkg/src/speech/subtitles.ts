@@ -1,6 +1,6 @@
 import { invalid } from "../options.js";
-import { type Cue, toCues } from "./cues.js";
-import type { Segment, Transcript } from "./types.js";
+import { type Cue, isTimed, toCues } from "./cues.js";
+import type { Transcript } from "./types.js";
 
 /** Subtitles need no `gaps`, so a transcript that an app has put together will do. */
 type Subtitled = Omit<Transcript, "gaps"> & Partial<Transcript>;
@@ -37,10 +37,7 @@ function clock(seconds: number, point: string): string {
 }
 
 function checked(transcript: Subtitled): Subtitled {
-  const isSegment = (segment: Segment): boolean =>
-    typeof segment?.text === "string" && [segment.start, segment.end].every(Number.isFinite);
-  if (Array.isArray(transcript?.segments) && transcript.segments.every(isSegment))
-    return transcript;
+  if (Array.isArray(transcript?.segments) && transcript.segments.every(isTimed)) return transcript;
   const expected = "an awaited result, whose `segments` each have a text, a start and an end";
   throw invalid("The transcript", expected, transcript);
 }

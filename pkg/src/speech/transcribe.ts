@@ -1,6 +1,6 @@
 /** The page's side of `transcribe`. */
 
-import type { Bridge, Send } from "../bridge.js";
+import type { Bridge } from "../bridge.js";
 import { SottoError } from "../errors.js";
 import { absolute } from "../locate.js";
 import type { Pcm } from "../media/types.js";
@@ -39,8 +39,8 @@ export function transcribe(
         case "peaks":
           onWaveform?.(reply.peaks);
           break;
-        case "decode":
-          decode(reply.bytes, send);
+        case "lost":
+          transcript.addGap({ ...reply.span, reason: "damaged" });
           break;
         case "segment":
           transcript.add(reply.segment, reply.language);
@@ -55,15 +55,21 @@ export function transcribe(
           onProgress?.({ seconds: reply.seconds, totalSeconds });
           break;
         case "done":
-          transcript.duration = reply.duration;
-          onProgress?.({ seconds: reply.duration, totalSeconds: reply.duration });
+          transcript.end(reply.duration);
+          onProgress?.({ seconds: transcript.duration, totalSeconds: transcript.duration });
           runner.finish();
       }
     }
 
-    const send = bridge.open<"transcribe">(
+    function fail(error: unknown): void {
+      if (error instanceof SottoError && error.code === "damaged-audio") {
+        runner.fail(new SottoError(error.code, error.message, { transcript: transcript.build() }));
+      } else runner.fail(error);
+    }
+
+    bridge.open<"transcribe">(
       { type: "transcribe", settings, audio, wantsPeaks: onWaveform !== undefined },
-      { reply, fail: (error) => runner.fail(error), over: runner.over },
+      { reply, fail, over: runner.over },
       "pcm" in audio ? buffersOf(audio.pcm) : [],
     );
   });
@@ -77,15 +83,16 @@ function toRecorded(input: unknown, sampleRate: number): Recorded {
     case "File":
       return { file: input as Blob };
     case "ArrayBuffer":
+    case "SharedArrayBuffer":
     case "Uint8Array":
-      return { file: new Blob([input as ArrayBuffer]) };
+      return { file: toBlob(attached(input as ArrayBuffer | Uint8Array)) };
     case "String":
     case "URL":
       return { url: absolute("The audio's address", String(input)).href };
     case "AudioBuffer":
       return { pcm: toPcm(input as AudioBuffer) };
     case "Float32Array":
-      return { pcm: { channels: [new Float32Array(input as Float32Array)], sampleRate } };
+      return { pcm: { channels: [new Float32Array(attached(input as Float32Array))], sampleRate } };
     default:
       throw new SottoError(
         "invalid-audio",
@@ -93,6 +100,22 @@ function toRecorded(input: unknown, sampleRate: number): Recorded {
           "an AudioBuffer, or a Float32Array of samples from -1 to 1. `listen` takes streams.",
       );
   }
+}
+
+/** An array that was transferred away is empty, and throws when it is read. */
+function attached<Data extends { byteLength: number }>(data: Data): Data {
+  if (data.byteLength > 0) return data;
+  const causes =
+    "Check that the recording worked, and that the array was not transferred (detached).";
+  throw new SottoError("empty-audio", `There are no samples: the array holds 0 bytes. ${causes}`);
+}
+
+function toBlob(data: ArrayBuffer | Uint8Array): Blob {
+  const bytes = ArrayBuffer.isView(data) ? data : new Uint8Array(data);
+  const buffer = bytes.buffer as ArrayBuffer;
+  // A Blob refuses memory that is shared or resizable.
+  const isPlain = kindOf(buffer) === "ArrayBuffer" && !buffer.resizable;
+  return new Blob([(isPlain ? bytes : bytes.slice()) as Uint8Array<ArrayBuffer>]);
 }
 
 function toPcm(buffer: AudioBuffer): Pcm {
@@ -103,15 +126,4 @@ function toPcm(buffer: AudioBuffer): Pcm {
 
 function buffersOf({ channels }: Pcm): Transferable[] {
   return channels.map((channel) => channel.buffer);
-}
-
-/** Workers have no `decodeAudioData`. The browser runs it off the page's thread. */
-async function decode(bytes: ArrayBuffer, send: Send<"transcribe">): Promise<void> {
-  try {
-    const context = new OfflineAudioContext(1, 1, DEFAULT_SAMPLE_RATE);
-    const pcm = toPcm(await context.decodeAudioData(bytes));
-    send({ type: "decoded", pcm }, buffersOf(pcm));
-  } catch {
-    send({ type: "decoded" });
-  }
 }

@@ -6,6 +6,8 @@ export const UNSPACED =
 /** Thai and its neighbours put a space between phrases, which Chinese and Japanese do not. */
 const CJK = /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}！-～]/u;
 
+const isDamage = ({ reason }: Gap): boolean => reason === "damaged";
+
 /** Gathers a run's segments. */
 export class TranscriptBuilder {
   duration = 0;
@@ -24,13 +26,17 @@ export class TranscriptBuilder {
     }
   }
 
-  /** Gaps come in order. One that goes on from the last is joined to it. */
+  /** Those of one reason come in order. One that goes on from the last is joined to it. */
   addGap(gap: Gap): void {
-    const last = this.#gaps.at(-1);
-    if (last?.reason === gap.reason && gap.start <= last.end)
-      last.end = Math.max(last.end, gap.end);
+    const last = this.#gaps.findLast(({ reason }) => reason === gap.reason);
+    if (last && gap.start <= last.end) last.end = Math.max(last.end, gap.end);
     else this.#gaps.push(gap);
     this.duration = Math.max(this.duration, gap.end);
+  }
+
+  /** Sets the duration to that of the audio, with any that was lost at its end. */
+  end(seconds: number): void {
+    this.duration = Math.max(seconds, this.#gaps.findLast(isDamage)?.end ?? 0);
   }
 
   build(): Transcript {
@@ -42,6 +48,7 @@ export class TranscriptBuilder {
       return joined ? text : ` ${text}`;
     });
     const language = most?.[0] ?? this.language ?? "und";
-    return { text: spaced.join(""), language, duration: this.duration, segments, gaps: this.#gaps };
+    const gaps = this.#gaps.toSorted((a, b) => a.start - b.start);
+    return { text: spaced.join(""), language, duration: this.duration, segments, gaps };
   }
 }

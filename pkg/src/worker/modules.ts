@@ -8,6 +8,7 @@ export type DeviceBindings = typeof import("../../wasm/cpu/cpu.js");
 export type Bindings = Record<DeviceModule, DeviceBindings> & {
   template: typeof import("../../wasm/template/template.js");
   grammar: typeof import("../../wasm/grammar/grammar.js");
+  codecs: typeof import("../../wasm/codecs/codecs.js");
 };
 
 export interface Instance<Name extends ModuleName> {
@@ -55,7 +56,11 @@ function sharedMemory(maximum: number): WebAssembly.Memory {
   }
 }
 
-async function compile({ js, wasm }: Assets["modules"][ModuleName]): Promise<Compiled> {
+/** Fetches a module, unless this worker has it. */
+export async function compile(assets: Assets, name: ModuleName): Promise<Compiled> {
+  const known = compiled.get(name);
+  if (known) return known;
+  const { js, wasm } = assets.modules[name];
   const fetchModule = async (): Promise<WebAssembly.Module> => {
     const response = await fetch(wasm);
     // Only this way does a browser keep the compiled code for the next visit.
@@ -67,6 +72,7 @@ async function compile({ js, wasm }: Assets["modules"][ModuleName]): Promise<Com
     importAsset<Pick<Compiled, "bind">>(js),
     fetchModule().catch((error: unknown) => Promise.reject(missingAsset(wasm, error))),
   ]);
+  compiled.set(name, { bind, module });
   return { bind, module };
 }
 
@@ -76,8 +82,7 @@ export async function instantiate<Name extends ModuleName>(
   name: Name,
   modelBytes = 0,
 ): Promise<Instance<Name>> {
-  const { bind, module } = compiled.get(name) ?? (await compile(assets.modules[name]));
-  compiled.set(name, { bind, module });
+  const { bind, module } = await compile(assets, name);
   const pages = Math.min(Math.ceil((modelBytes + SPARE_BYTES) / PAGE_BYTES), PAGES.most);
   const memory = name.startsWith("cpu") ? sharedMemory(pages) : undefined;
   const [bindings, options] = [bind() as Bindings[Name], { module_or_path: module, memory }];

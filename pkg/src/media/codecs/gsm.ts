@@ -1,8 +1,10 @@
 /** GSM 06.10 full rate as WAV files pack it, which is how voicemail systems store messages. */
 
+import type { BlockCodec } from "./pcm.js";
+
 /** Two frames of 260 bits, least significant bit first. */
-export const GSM_BLOCK_BYTES = 65;
-export const GSM_BLOCK_SAMPLES = 320;
+const GSM_BLOCK_BYTES = 65;
+const GSM_BLOCK_SAMPLES = 320;
 const FRAME = 160;
 const SUBFRAME = 40;
 const MAX_LAG = 120;
@@ -30,8 +32,21 @@ const DEEMPHASIS = 28180 / 32768;
 
 type ReadBits = (count: number) => number;
 
+export function gsm(sampleRate: number): BlockCodec {
+  return {
+    name: "GSM",
+    sampleRate,
+    channels: 1,
+    blockBytes: GSM_BLOCK_BYTES,
+    blockFrames: GSM_BLOCK_SAMPLES,
+    durationOf: ({ length }) =>
+      (Math.floor(length / GSM_BLOCK_BYTES) * GSM_BLOCK_SAMPLES) / sampleRate,
+    openDecoder: async () => ({ decode: gsmDecoder() }),
+  };
+}
+
 /** Works in floating point, so it differs from the standard's integer decoder by rounding. */
-export function gsmDecoder(): (blocks: Uint8Array) => Float32Array[] {
+function gsmDecoder(): (blocks: Uint8Array) => Float32Array[] {
   /** The last `MAX_LAG` values, then this frame's. */
   const excitation = new Float32Array(MAX_LAG + FRAME);
   const lattice = new Float32Array(RATIO_CODES.length + 1);

@@ -1,8 +1,10 @@
 /** What WAV and AIFF share: named chunks, and one of them full of fixed-size blocks. */
 
 import { FileWindow, tag, viewOf } from "../bytes.js";
-import { cutShort, damaged } from "../failures.js";
-import type { Decoded } from "../types.js";
+import type { BlockCodec } from "../codecs/pcm.js";
+import { damaged, undecodable } from "../failures.js";
+import type { Codec, Container, Damage, Packet } from "../types.js";
+import { areTags } from "./tags.js";
 
 export interface Chunk {
   /** Where the content begins. */
@@ -10,9 +12,17 @@ export interface Chunk {
   size: number;
 }
 
+/** The bytes of a file's audio. */
+export interface Samples {
+  start: number;
+  end: number;
+  /** The bytes that it is short of what its header declares. */
+  missing: number;
+}
+
 /** Writers miscount by a header or a last block. */
 const SLACK_BYTES = 128;
-const READ_BYTES = 32_768;
+const PACKET_BYTES = 16_384;
 
 export async function findChunk(
   window: FileWindow,
@@ -29,27 +39,74 @@ export async function findChunk(
   throw damaged(`its ${window.size} bytes hold no "${id.trim()}" chunk`);
 }
 
-/** The content of the chunk of samples. Throws if it is cut short. */
-export function samplesIn(file: Blob, { start, size }: Chunk): Blob {
-  // Writers that cannot seek back leave a size of zero, or one at or just under 2 GiB or 4 GiB.
-  const unset = size === 0 || (size >= 0x7eff_0000 && size <= 0x8000_0000) || size >= 0xffff_0000;
-  if (unset) return file.slice(start);
-  if (start + size > file.size + SLACK_BYTES) throw cutShort(file.size, start + size, "bytes");
-  // Past 4 GiB, a 32-bit size has wrapped around.
-  const wraps = Math.max(0, Math.floor((file.size - start - size) / 2 ** 32));
-  return file.slice(start, start + size + wraps * 2 ** 32);
+/** Writers that cannot seek back leave a size at or just under 2 GiB or 4 GiB. */
+export function isPlaceholder(size: number): boolean {
+  return (size >= 0x7eff_0000 && size <= 0x8000_0000) || (size >= 0xffff_0000 && size < 2 ** 32);
 }
 
-/** Gives `decode` a whole number of blocks at a time. */
-export async function* decodeBlocks(
-  samples: Blob,
-  blockBytes: number,
-  sampleRate: number,
-  decode: (blocks: Uint8Array) => Float32Array[],
-): AsyncGenerator<Decoded> {
-  const window = new FileWindow(samples);
-  const step = blockBytes * Math.ceil(READ_BYTES / blockBytes);
-  for (let at = 0; at < samples.size; at += step) {
-    yield { channels: decode(await window.read(at, step)), sampleRate };
+/**
+ * Where the chunk of samples really ends. A recorder that was stopped before it updated its header
+ * leaves samples after the declared end, where a finished file has more chunks or nothing.
+ */
+export async function samplesIn(
+  window: FileWindow,
+  { start, size }: Chunk,
+  littleEndian: boolean,
+): Promise<Samples> {
+  const toEnd = { start, end: window.size, missing: 0 };
+  if (isPlaceholder(size)) return toEnd;
+  const missing = start + size - window.size;
+  if (missing >= 0) return { ...toEnd, missing: missing > SLACK_BYTES ? missing : 0 };
+  // Past 4 GiB, a 32-bit size has wrapped around.
+  const end = start + size + Math.floor(-missing / 2 ** 32) * 2 ** 32;
+  // An odd size should be followed by a byte of padding, which some writers leave out.
+  for (const at of new Set([end, end + (size % 2)])) {
+    const isChunk = (await chunkEnd(window, at, littleEndian)) !== undefined;
+    if (isChunk || at === window.size || (await areTags(window, at, window.size))) {
+      return { start, end, missing: 0 };
+    }
+  }
+  return toEnd;
+}
+
+/** Where the chunk at `at` ends, if there is one. Another file that was joined on counts as one. */
+export async function chunkEnd(
+  window: FileWindow,
+  at: number,
+  littleEndian: boolean,
+): Promise<number | undefined> {
+  const header = await window.read(at, 8);
+  if (header.length < 8 || !/^\w[\w ]{3}$/.test(tag(header))) return undefined;
+  const end = at + 8 + viewOf(header).getUint32(4, littleEndian);
+  return end <= window.size || /^(RIFF|LIST)$/.test(tag(header)) ? end : undefined;
+}
+
+export function blockContainer(file: Blob, samples: Samples, codec: BlockCodec | Codec): Container {
+  if (!("blockBytes" in codec)) throw undecodable(`${codec.name} audio`);
+  const { start, end, missing } = samples;
+  const secondsIn = (bytes: number): number =>
+    ((bytes / codec.blockBytes) * codec.blockFrames) / codec.sampleRate;
+  async function* read(): AsyncGenerator<Packet | Damage> {
+    yield* packetsOf(new FileWindow(file), start, end, codec as BlockCodec, 0);
+    if (missing > 0) yield { lost: secondsIn(missing) };
+  }
+  return { tracks: [read], duration: secondsIn(end - start + missing), declaresLength: true };
+}
+
+/** Cuts the blocks from `start` to `end` into packets. */
+export async function* packetsOf(
+  window: FileWindow,
+  start: number,
+  end: number,
+  codec: BlockCodec,
+  startTime: number,
+): AsyncGenerator<Packet> {
+  const { blockBytes, blockFrames, sampleRate } = codec;
+  // A bad block of ADPCM fails its whole packet.
+  const step = blockFrames > 1 ? blockBytes : blockBytes * Math.ceil(PACKET_BYTES / blockBytes);
+  for (let at = start; at < Math.min(end, window.size); at += step) {
+    const data = await window.read(at, Math.min(step, end - at));
+    const time = startTime + (((at - start) / blockBytes) * blockFrames) / sampleRate;
+    yield { codec, data, time, duration: codec.durationOf?.(data) ?? 0 };
   }
 }

@@ -14,6 +14,7 @@ export async function generate(
   ticket: Ticket,
 ): Promise<void> {
   const { prompts, grammars, scheduler } = engine;
+  prompts.refuseIfFarTooLong(input);
   const prompt = prompts.encode(input);
   engine.model.admit(prompt);
   const usage = { promptTokens: prompt.length, cachedTokens: 0, completionTokens: 0 };

@@ -8,6 +8,9 @@ import type { Assets } from "../../protocol.js";
 import type { Engine } from "../engine.js";
 import { instantiate } from "../modules.js";
 
+/** Few texts have more characters than this for each token. */
+const CHARACTERS_A_TOKEN = 8;
+
 export class Prompts {
   readonly #engine: Engine<ChatModel>;
   /** A template is compiled on first use, so that a broken one leaves raw prompts working. */
@@ -24,6 +27,25 @@ export class Prompts {
   private constructor(engine: Engine<ChatModel>, compile?: () => Template) {
     this.#engine = engine;
     this.#compile = compile;
+  }
+
+  /**
+   * Tokenizes ever longer starts of a long prompt, and throws once one is twice the context. The
+   * whole of it could take a hundred bytes of memory for each character.
+   */
+  refuseIfFarTooLong(input: string | Message[]): void {
+    const { model } = this.#engine;
+    const context = model.contextLength();
+    const text = typeof input === "string" ? input : input.map(({ content }) => content).join(" ");
+    for (let length = 2 * context * CHARACTERS_A_TOKEN; length < text.length; length *= 2) {
+      const count = model.encode(text.slice(0, length), false).length;
+      if (count <= 2 * context) continue;
+      const problem = `The prompt has over ${count} tokens, and the context holds ${context}`;
+      throw new SottoError(
+        "context-overflow",
+        `${problem}. Shorten it, or raise \`contextLength\`.`,
+      );
+    }
   }
 
   encode(input: string | Message[]): Uint32Array {

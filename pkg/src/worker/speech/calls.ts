@@ -1,10 +1,9 @@
 /** The worker's side of `transcribe` and `listen`. */
 
-import { SottoError } from "../../errors.js";
-import type { DecodeWhole, Pcm } from "../../media/types.js";
+import type { Pcm, Span } from "../../media/types.js";
 import type { Calls, Recorded } from "../../protocol.js";
 import type { Call } from "../call.js";
-import { brokeOff, refused, request } from "../fetch.js";
+import { fetchBlob } from "../fetch.js";
 import { Gate } from "../gate.js";
 import type { Ticket } from "../scheduler.js";
 import type { SpeechEngine } from "./engine.js";
@@ -25,16 +24,22 @@ export async function transcribe(
 ): Promise<void> {
   const session = new Session(engine, ticket, settings, call);
   try {
-    const { duration, pieces } = await open(audio, engine, call);
-    call.reply({ type: "opened", duration });
+    // A file that is at hand is opened at once, so that a bad one does not wait to be refused.
+    const atHand = "url" in audio ? undefined : await open(audio, engine, call);
     const queued = performance.now();
     await recordings.admit(async () => {
       ticket.timing.queueMs += performance.now() - queued;
+      const opened = atHand ?? (await open(audio, engine, call));
+      const pieces = opened.pieces((span) => call.reply({ type: "lost", span }));
       const report = (peaks: number[]): void => call.reply({ type: "peaks", peaks });
-      for await (const piece of wantsPeaks ? withPeaks(pieces, report) : pieces) {
-        await session.push(piece);
+      try {
+        for await (const piece of wantsPeaks ? withPeaks(pieces, report) : pieces) {
+          await session.push(piece);
+        }
+      } finally {
+        // Also before an error: the words that could be read are kept.
+        await session.finish();
       }
-      await session.finish();
     }, call.cancelled);
     call.reply({ type: "done", duration: session.seconds });
   } finally {
@@ -70,28 +75,22 @@ export async function listen(
   }
 }
 
+interface Opened {
+  pieces(onLoss: (span: Span) => void): AsyncIterable<Pcm> | Pcm[];
+}
+
 async function open(
   audio: Recorded,
   { reader }: SpeechEngine,
   call: Call<"transcribe">,
-): Promise<{ duration: number | undefined; pieces: AsyncIterable<Pcm> | Pcm[] }> {
+): Promise<Opened> {
   if ("pcm" in audio) {
-    const length = audio.pcm.channels[0]?.length;
-    if (length) return { duration: length / audio.pcm.sampleRate, pieces: [audio.pcm] };
-    throw new SottoError("empty-audio", "There are no samples. Check that the recording worked.");
+    const duration = (audio.pcm.channels[0]?.length ?? 0) / audio.pcm.sampleRate;
+    call.reply({ type: "opened", duration });
+    return { pieces: () => [audio.pcm] };
   }
-  const decodeWhole: DecodeWhole = async (bytes) => {
-    call.reply({ type: "decode", bytes }, [bytes]);
-    const pcm = (await call.commands.next()).value?.pcm;
-    if (pcm) return pcm;
-    throw new Error("decodeAudioData refused it");
-  };
-  const file = "file" in audio ? audio.file : await download(new URL(audio.url), call.cancelled);
-  return reader.open(file, decodeWhole);
-}
-
-async function download(url: URL, signal: AbortSignal): Promise<Blob> {
-  const response = await request(url, { signal });
-  if (!response.ok) throw refused(url, response);
-  return response.blob().catch((cause: unknown) => Promise.reject(brokeOff(url, cause)));
+  const file = "file" in audio ? audio.file : await fetchBlob(new URL(audio.url), call.cancelled);
+  const opened = await reader.open(file);
+  call.reply({ type: "opened", duration: opened.duration });
+  return opened;
 }

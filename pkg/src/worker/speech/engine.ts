@@ -32,6 +32,6 @@ export const SPEECH: Required<Recipe<SpeechModel>> = {
 
 export async function loadSpeech(request: LoadRequest, progress: Progress): Promise<SpeechEngine> {
   const engine = new Engine(request, progress, SPEECH);
-  const [reader] = await Promise.all([Reader.start(request.assets.media), engine.load()]);
+  const [reader] = await Promise.all([Reader.start(request.assets), engine.load()]);
   return Object.assign(engine, { reader });
 }

@@ -4,14 +4,15 @@
  */
 
 import { SottoError } from "../../errors.js";
-import type { AudioFile, DecodeWhole, Pcm } from "../../media/types.js";
-import type { Calls, Cancel, Failure } from "../../protocol.js";
+import type { AudioFile, Pcm, Span } from "../../media/types.js";
+import type { Assets, Calls, Cancel, Failure } from "../../protocol.js";
 import { Queue } from "../../queue.js";
 import type { Call } from "../call.js";
 import { importAsset } from "../modules.js";
 import { type Sibling, startSibling } from "../sibling.js";
 
 type Media = typeof import("../../media/index.js");
+type Open = (file: Blob) => Promise<AudioFile>;
 
 /** A shorter file is one window, so the model waits for all of it anyway. */
 const LONG_SECONDS = 30;
@@ -20,37 +21,43 @@ const AHEAD = 16;
 
 export interface ReaderRequest {
   type: "startReader";
-  media: string;
+  assets: Assets;
 }
 
 export class Reader {
-  readonly #media: Media;
+  readonly #open: Open;
   readonly #worker: Sibling | undefined;
 
-  private constructor(media: Media, worker: Sibling | undefined) {
-    this.#media = media;
+  private constructor(open: Open, worker: Sibling | undefined) {
+    this.#open = open;
     this.#worker = worker;
   }
 
   /** It comes with the model, so that the first file needs no network. */
-  static async start(media: string): Promise<Reader> {
-    const module = await importAsset<Media>(media);
-    const request: ReaderRequest = { type: "startReader", media };
-    return new Reader(module, await startSibling("sotto-reader", request));
+  static async start(assets: Assets): Promise<Reader> {
+    const open = await loadMedia(assets);
+    const request: ReaderRequest = { type: "startReader", assets };
+    return new Reader(open, await startSibling("sotto-reader", request));
   }
 
-  async open(file: Blob, decodeWhole: DecodeWhole): Promise<AudioFile> {
-    let isDecoded = false;
-    const opened = await this.#media.openAudio(file, (bytes) => {
-      isDecoded = true;
-      return decodeWhole(bytes);
-    });
-    if (!this.#worker || isDecoded || (opened.duration ?? Infinity) < LONG_SECONDS) return opened;
-    return { ...opened, pieces: piecesFrom(this.#worker, file) };
+  async open(file: Blob): Promise<AudioFile> {
+    const [opened, worker] = [await this.#open(file), this.#worker];
+    if (!worker || (opened.duration ?? Infinity) < LONG_SECONDS) return opened;
+    return { ...opened, pieces: (onLoss) => piecesFrom(worker, file, onLoss) };
   }
 }
 
-async function* piecesFrom(worker: Sibling, file: Blob): AsyncGenerator<Pcm> {
+async function loadMedia(assets: Assets): Promise<Open> {
+  const { openAudio, prefetchDecoders } = await importAsset<Media>(assets.media);
+  await prefetchDecoders(assets);
+  return (file) => openAudio(file, assets);
+}
+
+async function* piecesFrom(
+  worker: Sibling,
+  file: Blob,
+  onLoss: (span: Span) => void,
+): AsyncGenerator<Pcm> {
   const { port1: port, port2 } = new MessageChannel();
   const replies = new Queue<Calls["read"]["reply"] | Failure>();
   const send = (command: Calls["read"]["command"] | Cancel): void => port.postMessage(command);
@@ -62,6 +69,10 @@ async function* piecesFrom(worker: Sibling, file: Blob): AsyncGenerator<Pcm> {
     for await (const reply of replies) {
       if (reply.type === "done") return;
       if (reply.type === "failed") throw new SottoError(reply.code, reply.message);
+      if (reply.type === "lost") {
+        onLoss(reply.span);
+        continue;
+      }
       send({ type: "taken" });
       yield reply.pcm;
     }
@@ -74,17 +85,17 @@ async function* piecesFrom(worker: Sibling, file: Blob): AsyncGenerator<Pcm> {
 
 // The rest runs in the reader's worker.
 
-let media: Media;
+let open: Open;
 
 export async function runReader(request: ReaderRequest): Promise<void> {
-  media = await importAsset<Media>(request.media);
+  open = await loadMedia(request.assets);
   self.postMessage("ready");
 }
 
 export async function read(file: Blob, call: Call<"read">): Promise<void> {
-  const { pieces } = await media.openAudio(file, () => Promise.reject(new Error("It has changed")));
+  const { pieces } = await open(file);
   let sent = 0;
-  for await (const pcm of pieces) {
+  for await (const pcm of pieces((span) => call.reply({ type: "lost", span }))) {
     if (sent++ >= AHEAD && (await call.commands.next()).done) return;
     const buffers = pcm.channels.map(({ buffer }) => buffer);
     call.reply({ type: "piece", pcm }, buffers);

@@ -1,13 +1,12 @@
 /** Downloads one file, going on from the byte reached for as long as the file stays the same. */
 
 import { SottoError } from "../../errors.js";
-import { brokeOff, named, refused, request } from "../fetch.js";
+import { brokeOff, named, refused, watched } from "../fetch.js";
+import { type Asking, requestModelFile } from "./redirects.js";
 import { askedWait, mayPass, Retries, Setback } from "./retries.js";
 import type { Spool } from "./spool.js";
 import { continues, isIdentified, isSame, lengthOf, type Version, versionOf } from "./version.js";
 
-/** A connection that brings nothing for this long is dropped. */
-const STALL_MS = 30_000;
 /** Compression that another origin hides can make a body this short seem to be cut. */
 const SHORT_BYTES = 1024;
 const ABSENT = [401, 403, 404, 410];
@@ -128,15 +127,10 @@ export class Transfer {
     }
   }
 
-  #ask(
-    { method, headers }: { method?: string; headers?: Record<string, string> },
-    drop: AbortController,
-  ): Promise<Response> {
-    // The HTTP cache would hold a second copy, and could answer with a stale one.
-    const init = { method, cache: "no-store", signal: drop.signal } as const;
-    const asking = request(this.#url, { ...init, headers: { ...this.#headers, ...headers } });
-    return watched(asking, drop, () => lastArrival).catch((error: SottoError) => {
-      throw new Setback(error);
+  #ask(asking: Omit<Asking, "signal">, drop: AbortController): Promise<Response> {
+    const response = requestModelFile(this.#url, this.#headers, { ...asking, signal: drop.signal });
+    return watched(response, drop, () => lastArrival).catch((error: SottoError) => {
+      throw error.code === "invalid-option" ? error : new Setback(error);
     });
   }
 
@@ -163,7 +157,7 @@ export class Transfer {
       throw new Setback(brokeOff(this.#url, cause));
     };
     for (let skip = known; reader; ) {
-      const { value } = await watched(reader.read(), drop, () => 0).catch(cut);
+      const { value } = await watched(reader.read(), drop).catch(cut);
       this.#signal.throwIfAborted();
       if (!value) break;
       [this.#barren, this.#refusesRanges] = [0, false];
@@ -177,15 +171,4 @@ export class Transfer {
     if (version) version.size = size;
     this.implied = size;
   }
-}
-
-/** Drops the connection if `step` takes long, and it has been as long since `excusedAt`. */
-function watched<Value>(
-  step: Promise<Value>,
-  drop: AbortController,
-  excusedAt: () => number,
-): Promise<Value> {
-  const isStalled = (): boolean => performance.now() - excusedAt() >= STALL_MS;
-  const timer = setInterval(() => isStalled() && drop.abort(), STALL_MS);
-  return step.finally(() => clearInterval(timer));
 }

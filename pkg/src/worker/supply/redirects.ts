@@ -1,0 +1,71 @@
+/**
+ * Requests for a model's files. They carry no Referer, and the caller's headers reach only the
+ * origin that was addressed.
+ *
+ * At a redirect to another origin a browser drops `Authorization`, but sends every other header on.
+ * Nor does it tell a script where a redirect leads, unless it has followed it.
+ */
+
+import { SottoError } from "../../errors.js";
+import { named, request } from "../fetch.js";
+
+const MOST_REDIRECTS = 5;
+
+export interface Asking {
+  method?: string;
+  /** Ours, which any origin may see. */
+  headers?: Record<string, string>;
+  signal: AbortSignal;
+}
+
+/** The names in `secrets` are in lower case. */
+export async function requestModelFile(
+  url: URL,
+  secrets: Record<string, string>,
+  asking: Asking,
+): Promise<Response> {
+  const { authorization, ...sticky } = secrets;
+  const droppable: Record<string, string> = authorization === undefined ? {} : { authorization };
+  const ask = (to: URL, headers: Record<string, string>, more?: RequestInit): Promise<Response> =>
+    request(to, {
+      ...asking,
+      // The HTTP cache would hold a second copy, and could answer with a stale one.
+      cache: "no-store",
+      referrerPolicy: "no-referrer",
+      ...more,
+      headers: { ...headers, ...asking.headers },
+    });
+  if (Object.keys(sticky).length === 0) return ask(url, droppable);
+
+  /** Follows the redirect without the headers that it would pass on. */
+  async function follow(from: URL, cache?: RequestCache): Promise<Response | undefined> {
+    const response = await ask(from, droppable, cache && { cache }).catch(() => undefined);
+    if (response?.redirected) return response;
+    await response?.body?.cancel();
+    return undefined;
+  }
+
+  let from = url;
+  for (let count = 0; count < MOST_REDIRECTS; count++) {
+    const direct = await ask(from, secrets, { redirect: "manual" });
+    if (direct.type !== "opaqueredirect") return direct;
+    let followed = await follow(from);
+    if (followed && new URL(followed.url).origin !== url.origin) return followed;
+    // The server redirects only a request that has the headers. So the cache is given that answer.
+    followed ??= await ask(from, secrets, { redirect: "manual", cache: "reload" }).then(() =>
+      follow(from, "force-cache"),
+    );
+    if (!followed) break;
+    await followed.body?.cancel();
+    from = new URL(followed.url);
+    if (from.origin !== url.origin) return ask(from, {});
+  }
+  // This fails as a broken connection does, if that is why the redirect could not be followed.
+  await ask(from, droppable).then((response) => response.body?.cancel());
+  const names = Object.keys(sticky).join(", ");
+  throw new SottoError(
+    "invalid-option",
+    `${named(url)} redirects, and following it could give \`headers\` (${names}) to another ` +
+      "origin. Send the key as `Authorization`, which browsers hold back, or give the final address.",
+  );
+}
