@@ -31,4 +31,10 @@ export type {
 } from "./speech/types.js";
 export { type DeleteOptions, type Models, models, type StoredModel } from "./store/models.js";
 export { converse } from "./voice/converse.js";
-export type { Conversation, ConverseOptions, TurnTimings, VoiceEvent } from "./voice/types.js";
+export type {
+  Conversation,
+  ConverseOptions,
+  Truncation,
+  TurnTimings,
+  VoiceEvent,
+} from "./voice/types.js";

@@ -23,7 +23,6 @@ const ALIASES: Record<string, string[]> = {
   repetitionPenalty: ["repeatpenalty"],
   stop: ["stopsequences", "stopstrings"],
   jsonSchema: ["responseformat", "responseschema"],
-  system: ["systemprompt"],
   contextLength: ["nctx", "numctx", "contextsize", "contextwindow"],
   threads: ["numthreads", "nthreads"],
   onProgress: ["progresscallback"],

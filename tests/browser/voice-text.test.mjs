@@ -91,16 +91,31 @@ describe("the prompt", () => {
     assert.deepEqual(await talk.finish(), [...messages, user(question), assistant("Fine.")]);
     const { prompt } = talk.replies[0];
     assert.deepEqual([prompt[0], tokensIn(prompt)], [messages[0], 80]);
-    return prompt[1].content;
+    return { content: prompt[1].content, cuts: talk.all("truncated") };
   }
 
   test("passages that do not fit lose their end, and the question stays", async () => {
-    const content = await promptFor("Which one?", ["The best.", numbered(5000), "The worst."]);
+    const passages = ["The best.", numbered(5000), "The worst."];
+    const { content, cuts } = await promptFor("Which one?", passages);
     assert.match(content, /^Notes:\nThe best\.\nw0 w1 [^\n]*\n\nWhich one\?$/);
+    const [{ part, kept, dropped }, ...more] = cuts;
+    assert.deepEqual([part, kept + dropped, more], ["passages", passages.join("\n"), []]);
+    assert.equal(content, `Notes:\n${kept}\n\nWhich one?`);
   });
 
   test("a question that does not fit loses its start", async () => {
-    assert.match(await promptFor(`${numbered(500)} Which?`, ["A note."]), /^w\d+ .* Which\?$/);
+    const question = `${numbered(500)} Which?`;
+    const { content, cuts } = await promptFor(question, ["A note."]);
+    assert.match(content, /^w\d+ .* Which\?$/);
+    assert.deepEqual(cuts, [
+      {
+        type: "truncated",
+        part: "question",
+        kept: content,
+        dropped: question.slice(0, -content.length),
+      },
+      { type: "truncated", part: "passages", kept: "", dropped: "A note." },
+    ]);
   });
 
   test("a system prompt that fills the context is refused", async () => {

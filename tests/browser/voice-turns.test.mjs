@@ -278,13 +278,20 @@ describe("echo", () => {
     });
   }
 
-  test("just after the reply, its late sound is ignored, and a question in its words is not", async (t) => {
-    const [pass, talk] = [fakeClock(t), await midReply()];
-    for (const call of talk.calls) await call.end();
-    await pass(500);
-    await talk.ear.final("None of them climb.");
-    await talk.ear.final("None of them climb? Why not?");
-    assert.deepEqual(talk.questions(), [QUESTION, "None of them climb? Why not?"]);
+  test("speech that has interrupted gets a turn, whatever its final says", async (t) => {
+    const pass = fakeClock(t);
+    for (const [final, asked] of [
+      ["Some prefer the coast.", "Some prefer the coast."],
+      ["", "How big is"],
+    ]) {
+      const talk = await midReply();
+      await pass(1000);
+      await talk.ear.partial("How big is");
+      assert.equal(talk.all("interrupted").length, 1);
+      await talk.ear.final(final);
+      assert.deepEqual(talk.questions(), [QUESTION, asked]);
+      assert.equal(talk.all("heard").at(-1).update.text, asked);
+    }
   });
 });
 

@@ -40,3 +40,9 @@ export const reciting = (text) => ({
     yield text;
   },
 });
+
+/** Without the silence at either end, so that a test knows when the sound begins and ends. */
+export function trimmed(samples) {
+  const isSound = (sample) => Math.abs(sample) > 0.01;
+  return samples.subarray(samples.findIndex(isSound), samples.findLastIndex(isSound));
+}

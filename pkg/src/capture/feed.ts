@@ -2,7 +2,7 @@
 
 import type { Send } from "../bridge.js";
 import { Deferred } from "../deferred.js";
-import type { ListenOptions } from "../speech/types.js";
+import type { ListenOptions, Transcript } from "../speech/types.js";
 
 /** A source that can wait is held to this much audio that the worker has not taken. */
 const AHEAD_SECONDS = 5;
@@ -12,6 +12,8 @@ const LAST_SECONDS = 60;
 export class Feed {
   /** What ended the source, if it was an error. The run fails with it after the last words. */
   failure: { error: unknown } | undefined;
+  /** The first cause of the end. */
+  endedBy: Transcript["endedBy"];
   readonly #send: Send<"listen">;
   readonly #onLevel: ListenOptions["onLevel"];
   readonly #ended = new AbortController();
@@ -80,7 +82,8 @@ export class Feed {
     setTimeout(() => this.end());
   }
 
-  end(): void {
+  end(cause: NonNullable<Transcript["endedBy"]> = "stop"): void {
+    this.endedBy ??= cause;
     this.#send({ type: "end" });
     this.#ended.abort();
     this.#progress.resolve();
@@ -89,7 +92,7 @@ export class Feed {
   fail(error: unknown): void {
     if (this.ended.aborted) return;
     this.failure = { error };
-    this.end();
+    this.end("source");
   }
 }
 

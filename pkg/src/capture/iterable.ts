@@ -21,18 +21,26 @@ export async function pump(
     for (let count = 1; !feed.ended.aborted; count++) {
       const { done, value } = await chunks.next();
       if (done) break;
-      if (kindOf(value) !== "Float32Array") throw notSamples(value);
-      feed.push(new Float32Array(value as Float32Array), sampleRate);
+      feed.push(copyOf(value), sampleRate);
       await feed.room();
       if (count % CHUNKS_A_TASK === 0) await new Promise((resolve) => setTimeout(resolve));
     }
-    feed.end();
+    feed.end("source");
   } catch (error) {
     feed.fail(error);
   }
 }
 
-function notSamples(chunk: unknown): SottoError {
-  const advice = "Yield Float32Arrays of mono samples, from -1 to 1.";
-  return new SottoError("invalid-audio", `The source yielded ${describe(chunk)}. ${advice}`);
+function copyOf(chunk: unknown): Float32Array<ArrayBuffer> {
+  if (kindOf(chunk) !== "Float32Array") {
+    const advice = "Yield Float32Arrays of mono samples, from -1 to 1.";
+    throw new SottoError("invalid-audio", `The source yielded ${describe(chunk)}. ${advice}`);
+  }
+  try {
+    return new Float32Array(chunk as Float32Array);
+  } catch (cause) {
+    const problem =
+      "The source yielded an array whose memory was transferred (detached) or shrunk.";
+    throw new SottoError("invalid-audio", `${problem} Yield a copy.`, { cause });
+  }
 }

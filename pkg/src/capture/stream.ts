@@ -25,7 +25,10 @@ export async function fetchWorklet(signal: AbortSignal): Promise<Blob> {
   }
 }
 
-/** Feeds the stream's sound until either ends. It resolves once capture has begun. */
+/**
+ * Feeds the stream's sound until either ends. It resolves once capture has begun. A promise is the
+ * library's own microphone, whose end nobody asked for.
+ */
 export async function capture(
   opening: MediaStream | Promise<MediaStream>,
   worklet: Blob,
@@ -45,7 +48,13 @@ export async function capture(
     const source = context.createMediaStreamSource(stream);
     source.connect(node);
     feed.ended.throwIfAborted();
-    const watch = setInterval(() => isLive() || feed.end(), WATCH_MS);
+    let cause: "source" | "interruption" = opening === stream ? "source" : "interruption";
+    for (const track of tracks) {
+      // Only a device's track is in a group. It fires the event unless its owner has stopped it.
+      if (!track.getSettings().groupId) continue;
+      track.addEventListener("ended", () => (cause = "interruption"), { signal: feed.ended });
+    }
+    const watch = setInterval(() => isLive() || feed.end(cause), WATCH_MS);
     feed.ended.addEventListener("abort", () => {
       clearInterval(watch);
       source.disconnect();
@@ -56,7 +65,7 @@ export async function capture(
     };
     await start(context);
     // A phone call interrupts the context.
-    context.onstatechange = () => context.state === "running" || feed.end();
+    context.onstatechange = () => context.state === "running" || feed.end("interruption");
   } catch (error) {
     // A run that is stopped while it opens has closed the context under these steps.
     if (!feed.ended.aborted) throw error;

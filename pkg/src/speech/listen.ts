@@ -19,7 +19,7 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
   let partial: Extract<SpeechEvent, { type: "update" }> | undefined;
   const runner = new Runner<Update, Transcript>(() => {
     if (partial) transcript.add(partial.segment, partial.language);
-    return transcript.build();
+    return { ...transcript.build(), endedBy: feed?.endedBy ?? "stop" };
   });
   const ready = new Deferred();
   runner.run.then(() => ready.resolve(), ready.reject);
@@ -97,7 +97,11 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
     flush: control("flush"),
     pause: control("pause"),
     resume: control("resume"),
-    stop: () => control(isPulling ? "drain" : "end")(),
+    stop(): void {
+      // The source may be closed before its last sound has been taken.
+      if (feed) feed.endedBy ??= "stop";
+      control(isPulling ? "drain" : "end")();
+    },
   });
 }
 

@@ -97,6 +97,8 @@ export interface Transcript {
   duration: number;
   segments: Segment[];
   gaps: Gap[];
+  /** Of `listen`. An `"interruption"` is such as a phone call, or a microphone that is unplugged. */
+  endedBy?: "stop" | "source" | "interruption";
 }
 
 export interface Update extends Segment {

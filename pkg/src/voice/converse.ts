@@ -5,7 +5,7 @@ import { invalid } from "../options.js";
 import { Runner } from "../run.js";
 import type { Listening, ListenOptions } from "../speech/types.js";
 import { Dialogue } from "./dialogue.js";
-import type { Hearing } from "./hearing.js";
+import { type Hearing, untimed } from "./hearing.js";
 import { readConverseOptions } from "./options.js";
 import type { Conversation, ConverseOptions, VoiceEvent } from "./types.js";
 
@@ -51,8 +51,10 @@ function overheard(
   return {
     ...listen,
     signal,
+    // They tell an echo, which is in step with the voice, from an answer in the same words.
+    wordTimestamps: true,
     onLevel(rms, seconds) {
-      hearing.reach(seconds);
+      hearing.clock.reach(seconds);
       listen?.onLevel?.(rms, seconds);
     },
     onSpeechStart() {
@@ -61,7 +63,7 @@ function overheard(
     },
     onSpeechPause(update) {
       hearing.pause(update);
-      listen?.onSpeechPause?.(update);
+      listen?.onSpeechPause?.(listen.wordTimestamps ? update : untimed(update));
     },
   };
 }

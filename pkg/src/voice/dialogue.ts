@@ -2,7 +2,7 @@
 
 import type { Message } from "../chat/types.js";
 import type { Runner } from "../run.js";
-import { Hearing } from "./hearing.js";
+import { Hearing, untimed } from "./hearing.js";
 import { Prompter } from "./prompter.js";
 import { Speaker } from "./speaker.js";
 import { systemVoice } from "./system-voice.js";
@@ -30,6 +30,7 @@ export class Dialogue {
     this.#runner = runner;
     this.#bargeIn = bargeIn;
     this.#history = messages;
+    const { wordTimestamps } = listen || {};
     const speaker = new Speaker(speak ?? systemVoice(listen || {}));
     this.#stage = {
       retrieve,
@@ -41,7 +42,7 @@ export class Dialogue {
     this.hearing = new Hearing(speaker.said, runner.over, {
       heard: (update) =>
         runner.parts.push(
-          { type: "heard", update },
+          { type: "heard", update: wordTimestamps ? update : untimed(update) },
           (last) => last.type === "heard" && last.update.id === update.id,
         ),
       asked: (words, endedAt) => this.#ask(joinWords(this.#question, words), endedAt),
@@ -87,6 +88,7 @@ export class Dialogue {
     if (this.#runner.over.aborted) return;
     if (this.#turn?.isAudible) {
       if (!this.#bargeIn || !(this.#question || this.hearing.isSure)) return;
+      this.hearing.interrupted();
       this.#interrupt();
     }
     if (this.#turn && this.#isOutdated(this.#turn)) {

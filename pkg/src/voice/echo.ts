@@ -1,69 +1,204 @@
-/** Tells the person's words from the reply's own sound, which a microphone can pick up. */
+/**
+ * Tells the person's words from the reply's own sound, which a microphone can pick up. An echo begins
+ * with the voice, keeps in step with it, and ends with it. Times are by `performance.now()`.
+ */
 
-import { align, type Costs, type Stretch } from "./align.js";
+import { align, type Match } from "./align.js";
+import { lettersOf, soundOf } from "./letters.js";
+import {
+  isSounding,
+  LATENCY_MS,
+  LONGEST_TAIL_MS,
+  lettersInEarshot,
+  type SaidLetter,
+  spokenMs,
+} from "./playback.js";
 import type { Said } from "./speaker.js";
-import { HALT, wordsOf } from "./words.js";
+import { HALT } from "./words.js";
 
-/** How long after `speak` has resolved its sound may still begin to arrive. */
-const LATE_MS = 1500;
-/** Speech that begins after the voice has stopped is echo only if this share of its letters is. */
-const LATE_SHARE = 0.8;
-/** Taking a partial for echo only delays an interruption, but taking a final for it loses words. */
-const COSTS: Record<"final" | "partial", Costs> = {
-  final: { mistake: 2, fromStart: 6, fromAnywhere: 16 },
-  partial: { mistake: 1.5, fromStart: 2, fromAnywhere: 7 },
+/**
+ * `fromStart` and `fromAnywhere` are what a stretch of echo must earn, by where in a sentence it begins.
+ * Fewer unmatched words than `ownWords` are taken for misheard echo. Taking a partial for echo only
+ * delays an interruption, but taking a final for it loses words.
+ */
+const RULES = {
+  final: { mistake: 2, fromStart: 6, fromAnywhere: 16, ownWords: 3 },
+  partial: { mistake: 1.5, fromStart: 2, fromAnywhere: 7, ownWords: 4 },
 };
 /** Sound that begins this soon after a sentence does is likely to be that sentence. */
 const PROMPT_MS = 700;
 /** Until such sound is this long, its text may be nothing like the sentence. */
 const LEGIBLE_MS = 1600;
-/** Fewer unmatched words than this are taken for misheard echo. A partial's last ones are guesses. */
-const OWN_WORDS = { final: 3, partial: 4 };
+/** A slow voice may take this long to begin. */
+const LEAD_MS = 2500;
+/** How far from an even voice a word is still in step: where an echo is expected, and elsewhere. */
+const [LOOSE_STEP_MS, TIGHT_STEP_MS] = [1400, 450];
 /** A person may quote the reply, for fewer letters than this. */
 const QUOTE_LETTERS = 20;
+/** Where no echo is expected, a shorter one must be this share of the utterance. */
+const SURE_SHARE = 0.8;
+/** Word times are no more exact than this. */
+const SLACK_MS = 100;
 
-/** `start` is when its sound was reported, by `performance.now()`. */
-interface Heard {
+export interface HeardWord {
   text: string;
-  isFinal: boolean;
   start: number;
-  lengthMs: number;
+  end: number;
 }
 
-/** The sentences whose sound can be in an utterance that began at `start`. */
-export function inEarshot(said: readonly Said[], start: number): Said[] {
-  return said.filter(({ end }) => start < end + LATE_MS);
+export interface Utterance {
+  words: HeardWord[];
+  isFinal: boolean;
+  /** Of its sound, which may begin before its words. */
+  start: number;
+  end: number;
+  /** The part that is known to be the person's. */
+  own?: { start: number; end: number } | undefined;
 }
 
-export function withoutEcho({ text, isFinal, start, lengthMs }: Heard, said: Said[]): string {
-  const isPrompt = said.some(
-    (one) => start < one.end && start >= one.start && start < one.start + PROMPT_MS,
-  );
-  if (isPrompt && !isFinal && lengthMs < LEGIBLE_MS) return "";
-  const sentences = said.map((sentence) => sentence.text);
-  const stretches = align(text, sentences, COSTS[isFinal ? "final" : "partial"]);
-  const echo = sizeOf(stretches.filter(({ isEcho }) => isEcho));
-  if (said.every(({ end }) => end < start))
-    return echo < LATE_SHARE * sizeOf(stretches) ? text : "";
-  if (echo === 0 && isFinal) return text;
+/** Neighbouring words of one kind. */
+interface Stretch {
+  words: HeardWord[];
+  letters: number;
+  isEcho: boolean;
+  /** Some of it cannot be the voice, however badly that was heard. */
+  isCertain: boolean;
+}
 
-  const least = OWN_WORDS[isFinal || echo === 0 ? "final" : "partial"];
-  const own = stretches.filter(({ isEcho }) => !isEcho).flatMap(({ text }) => wordsOf(text));
-  // An echo begins with the utterance, so a match there counts sooner.
-  const quoted = stretches[0]?.isEcho ? QUOTE_LETTERS / 2 : QUOTE_LETTERS;
-  if (isFinal && echo < quoted && own.length >= least) return text;
+export class EchoFilter {
+  readonly #said: readonly Said[];
+  /** When the last echo ended. */
+  #echoedAt = -Infinity;
 
-  const kept = new Set<Stretch | undefined>();
-  for (const [at, stretch] of stretches.entries()) {
-    const follows = kept.has(stretches[at - 1]);
-    const isOwn = stretch.isEcho
-      ? follows && stretch.size < QUOTE_LETTERS
-      : follows || wordsOf(stretch.text).length >= least || HALT.test(stretch.text);
-    if (isOwn) kept.add(stretch);
+  constructor(said: readonly Said[]) {
+    this.#said = said;
   }
-  return Array.from(kept, (stretch) => stretch?.text).join("");
+
+  /** The person's words, or `undefined` if the utterance began too late to hold any others. */
+  ownWords(utterance: Utterance): HeardWord[] | undefined {
+    const said = lettersInEarshot(this.#said, utterance.start);
+    if (said.length === 0) return undefined;
+    const own = this.#separate(utterance, said);
+    if (utterance.isFinal && own.length < utterance.words.length) this.#echoedAt = utterance.end;
+    return own;
+  }
+
+  #separate(utterance: Utterance, said: SaidLetter[]): HeardWord[] {
+    const { words, isFinal, start, end } = utterance;
+    const isPrompt = said.some(({ sentence }) => isWithin(start - sentence.start, PROMPT_MS));
+    const isExpected = this.#isExpected(start);
+    const matches = this.#match(utterance, said, isExpected || !isFinal);
+    const stretches = this.#stretches(utterance, said, matches);
+    const others = stretches.filter(({ isEcho }) => !isEcho);
+    const echo = lettersIn(stretches) - lettersIn(others);
+    const isCertain = others.some((stretch) => stretch.isCertain);
+    if (isPrompt && !isFinal && !isCertain && end - start < LEGIBLE_MS) return [];
+
+    const { ownWords } = RULES[isFinal || echo === 0 ? "final" : "partial"];
+    if (isFinal) {
+      const opensWithEcho = stretches[0]?.isEcho;
+      const isPlainEcho =
+        (opensWithEcho || isPrompt) &&
+        (echo >= QUOTE_LETTERS || echo >= SURE_SHARE * lettersIn(stretches));
+      // An echo begins with the utterance, so a match there counts sooner.
+      const isQuote =
+        echo < (opensWithEcho ? QUOTE_LETTERS / 2 : QUOTE_LETTERS) &&
+        (isCertain || others.flatMap((stretch) => stretch.words).length >= ownWords);
+      if (echo === 0 || isQuote || !(isExpected || isPlainEcho)) return words;
+    }
+
+    const kept = new Set<Stretch | undefined>();
+    for (const [at, stretch] of stretches.entries()) {
+      const follows = kept.has(stretches[at - 1]);
+      const isOwn = stretch.isEcho
+        ? follows && stretch.letters < QUOTE_LETTERS
+        : follows || stretch.isCertain || stretch.words.length >= ownWords || halts(stretch);
+      if (isOwn) kept.add(stretch);
+    }
+    return [...kept].flatMap((stretch) => stretch?.words ?? []);
+  }
+
+  /** A source that stayed quiet while the voice spoke does not carry it. */
+  #isExpected(start: number): boolean {
+    const quietMs = spokenMs(this.#said, this.#echoedAt, start);
+    return quietMs < (this.#echoedAt > -Infinity ? LEAD_MS : PROMPT_MS);
+  }
+
+  #match({ words, isFinal, own }: Utterance, said: SaidLetter[], isLenient: boolean): Match[] {
+    const { mistake, fromStart, fromAnywhere } = RULES[isFinal ? "final" : "partial"];
+    const letters = words.map(({ text }) => lettersOf(text));
+    const canBeEcho = words.map(
+      (word, at) =>
+        isSounding(this.#said, middleOf(word), LONGEST_TAIL_MS) &&
+        !isInside(word, own) &&
+        !isCommand(word, words[at - 1], said),
+    );
+    const entry = (at: number, saidAt: number): number => {
+      const [word, first] = [words[at] as HeardWord, said[saidAt]];
+      if (!first || word.start > first.latest || word.end < first.sentence.start) return Infinity;
+      const lag = word.start - first.expected;
+      if (first.index > 0) {
+        return Math.abs(lag) < (isLenient ? LOOSE_STEP_MS : TIGHT_STEP_MS)
+          ? fromAnywhere
+          : Infinity;
+      }
+      // A voice that is slow to begin still begins with its first word.
+      const opensAlike = soundOf(letters[at]?.[0]) === soundOf(first.letter);
+      const isInTime = first.sentence.isWhole || lag < LEAD_MS;
+      if (!isLenient && lag > PROMPT_MS && !(opensAlike && isInTime)) return Infinity;
+      // A sentence of a few letters cannot earn much.
+      return Math.min(fromStart, (first.remaining + 1) / 2);
+    };
+    const costs = { mistake, entry, canBeEcho: (at: number) => canBeEcho[at] === true };
+    return align(
+      letters,
+      said.map(({ letter }) => letter),
+      costs,
+    );
+  }
+
+  #stretches({ words, start, own }: Utterance, said: SaidLetter[], matches: Match[]): Stretch[] {
+    // An echo ends no later after the voice than it began after it.
+    const opening = this.#said.findLast((sentence) => sentence.start <= start);
+    const lagMs = Math.min(start - (opening?.start ?? -Infinity) + SLACK_MS, LONGEST_TAIL_MS);
+    let tailMs = lagMs;
+    const stretches: Stretch[] = [];
+    for (const [at, word] of words.entries()) {
+      const [match, last, letters] = [matches[at], stretches.at(-1), lettersOf(word.text).length];
+      const isEcho = match !== undefined;
+      if (isEcho) {
+        const isOver = (said[match - 1]?.remaining ?? Infinity) < 2;
+        tailMs = isOver ? Math.min(lagMs, LATENCY_MS) : lagMs;
+      }
+      const isCertain =
+        !isEcho &&
+        letters > 0 &&
+        (isInside(word, own) || !isSounding(this.#said, middleOf(word), tailMs));
+      if (last && (last.isEcho === isEcho || letters === 0)) {
+        last.words.push(word);
+        last.letters += letters;
+        last.isCertain ||= isCertain;
+      } else stretches.push({ words: [word], letters, isEcho, isCertain });
+    }
+    return stretches;
+  }
 }
 
-function sizeOf(stretches: Stretch[]): number {
-  return stretches.reduce((sum, { size }) => sum + size, 0);
+/** A word that asks for silence, standing alone. It is short enough to match a reply by chance. */
+function isCommand(
+  { text }: HeardWord,
+  before: HeardWord | undefined,
+  said: SaidLetter[],
+): boolean {
+  const halt = HALT.exec(text)?.[0].toLowerCase();
+  if (!halt || ![before?.text ?? ".", text].every((one) => /\p{P}\s*$/u.test(one))) return false;
+  return !said.some(({ index, sentence }) => !index && sentence.text.toLowerCase().includes(halt));
 }
+
+const halts = ({ words }: Stretch): boolean => HALT.test(words.map(({ text }) => text).join(""));
+const lettersIn = (stretches: Stretch[]): number =>
+  stretches.reduce((sum, { letters }) => sum + letters, 0);
+const middleOf = ({ start, end }: HeardWord): number => (start + end) / 2;
+const isWithin = (ms: number, limit: number): boolean => ms >= -SLACK_MS && ms < limit;
+const isInside = (word: HeardWord, span: Utterance["own"]): boolean =>
+  span !== undefined && middleOf(word) >= span.start && middleOf(word) <= span.end;

@@ -1,7 +1,8 @@
 /** From a transcriber's updates to what the person is saying, and whether they have finished. */
 
 import type { Update } from "../speech/types.js";
-import { inEarshot, withoutEcho } from "./echo.js";
+import { EchoFilter, type HeardWord } from "./echo.js";
+import { SourceClock } from "./source-clock.js";
 import type { Said } from "./speaker.js";
 import { HALT, hasWords, wordsOf } from "./words.js";
 
@@ -10,10 +11,6 @@ const WORDLESS_MS = 2000;
 /** A final of this many seconds may be only a part of long speech, whose next words follow soon. */
 const PART_SECONDS = 19;
 const NEXT_PART_MS = 700;
-/** Clear speech is reported about this long after it begins. */
-const REPORTED_MS = 150;
-/** The chunks whose times are kept: a microphone's last 40 to 80 seconds. */
-const CHUNKS_KEPT = 2000;
 /** Like any single word, these are what the model makes of a cough. */
 const STOCK = /^(thank you|thanks for watching)\W*$/i;
 
@@ -27,12 +24,15 @@ interface Listener {
 export class Hearing {
   /** The person's words that are not final yet. */
   partial = "";
-  readonly #said: readonly Said[];
+  readonly clock = new SourceClock();
+  readonly #echo: EchoFilter;
   readonly #over: AbortSignal;
   readonly #listener: Listener;
   /** When each utterance that has no final yet was reported. A transcriber can be several behind. */
   readonly #starts: number[] = [];
-  readonly #chunks: { seconds: number; at: number }[] = [];
+  /** The words of `partial`, and those of the current utterance that interrupted a reply. */
+  #words: HeardWord[] = [];
+  #interrupting: HeardWord[] = [];
   /** The text of the current utterance, and the text at its last pause. */
   #text = "";
   #paused: string | undefined;
@@ -42,7 +42,7 @@ export class Hearing {
   #timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(said: readonly Said[], over: AbortSignal, listener: Listener) {
-    this.#said = said;
+    this.#echo = new EchoFilter(said);
     this.#over = over;
     this.#listener = listener;
     over.addEventListener("abort", () => this.ignoreSound());
@@ -64,10 +64,9 @@ export class Hearing {
     return this.#paused === this.#text;
   }
 
-  /** Takes the news that the source has given this much audio. */
-  reach(seconds: number): void {
-    const count = this.#chunks.push({ seconds, at: performance.now() });
-    if (count > 2 * CHUNKS_KEPT) this.#chunks.splice(0, CHUNKS_KEPT);
+  /** Takes the news that `partial` has interrupted a reply. Whatever follows, it gets a turn. */
+  interrupted(): void {
+    if (this.isSure && this.#interrupting.length === 0) this.#interrupting = this.#words;
   }
 
   start(): void {
@@ -83,15 +82,9 @@ export class Hearing {
 
   take(update: Update): void {
     const { text, isFinal } = update;
-    const [reported, lengthMs] = [this.#starts[0], 1000 * (update.end - update.start) || 0];
-    // Faint sound is reported only once it has given words.
-    const began = text && reported !== undefined ? this.#timeOf(update.start) : Infinity;
-    const start = Math.min(began + REPORTED_MS, reported ?? performance.now() - lengthMs);
-    const said = inEarshot(this.#said, start);
-    const own = said.length > 0 ? withoutEcho({ text, isFinal, start, lengthMs }, said) : text;
+    const { own, isAsHeard } = this.#ownText(update);
     const words = hasWords(own) ? own.trim() : "";
     if (own || !text || this.#isShown) {
-      const isAsHeard = said.length === 0 || (isFinal && own === text);
       this.#listener.heard(isAsHeard ? update : reworded(update, own));
       this.#isShown = !isFinal;
     }
@@ -99,11 +92,12 @@ export class Hearing {
     this.#text = text;
     if (isFinal) {
       this.#paused = undefined;
+      this.#interrupting = [];
       this.#starts.shift();
       if (this.#starts.length > 0) this.#expectWords(WORDLESS_MS);
       else if (update.end - update.start >= PART_SECONDS) this.#expectWords(NEXT_PART_MS);
       else this.ignoreSound();
-      if (words) this.#listener.asked(words, this.#timeOf(update.end));
+      if (words) this.#listener.asked(words, this.clock.timeOf(update.end) ?? performance.now());
     }
     this.#listener.changed();
   }
@@ -128,10 +122,31 @@ export class Hearing {
     }, ms);
   }
 
-  /** When the source gave this second of its audio, by the page's clock. */
-  #timeOf(second: number): number {
-    return this.#chunks.find(({ seconds }) => seconds >= second)?.at ?? performance.now();
+  #ownText(update: Update): { own: string; isAsHeard: boolean } {
+    const { text, isFinal } = update;
+    const [reported, lengthMs] = [this.#starts[0], 1000 * (update.end - update.start) || 0];
+    const wordsStart = this.clock.timeOf(update.start) ?? reported ?? performance.now() - lengthMs;
+    const words = this.clock.wordsOf(update, wordsStart);
+    // Sound may go before the words, and faint sound is reported only once it has given some.
+    const start = Math.min(wordsStart, reported ?? Infinity);
+    const [first, last] = [this.#interrupting[0], this.#interrupting.at(-1)];
+    const known = first && last && { start: first.start, end: last.end };
+    const end = words.at(-1)?.end ?? start;
+    const kept = this.#echo.ownWords({ words, isFinal, start, end, own: known });
+    this.#words = kept ?? words;
+    let own = this.#words.length === words.length ? text : textOf(this.#words);
+    if (isFinal && first && !hasWords(own)) own = textOf(this.#interrupting);
+    return { own, isAsHeard: own === text && (isFinal || !kept) };
   }
+}
+
+function textOf(words: HeardWord[]): string {
+  return words.map(({ text }) => text).join("");
+}
+
+/** An update as it is without `wordTimestamps`. */
+export function untimed({ words: _, ...update }: Update): Update {
+  return update;
 }
 
 /** Any word of a partial may yet turn out to be echo, so none is stable. */

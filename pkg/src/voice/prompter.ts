@@ -2,6 +2,7 @@
 
 import type { Chat, GenerateOptions, Message } from "../chat/types.js";
 import { SottoError } from "../errors.js";
+import type { Truncation } from "./types.js";
 
 /** It comes before the passages, so it is in the cache before they are known. */
 const PREAMBLE = "Notes:\n";
@@ -13,6 +14,13 @@ const QUESTION_TOKENS = 32;
 const MOST_KEPT_TOKENS = 1024;
 /** Longer text than this for each token of the context is cut without being counted. */
 const CHARACTERS_A_TOKEN = 16;
+
+/** A prompt, with what it holds of the question and of the passages. */
+interface Fitted {
+  prompt: Message[];
+  asked: string;
+  noted: string;
+}
 
 export class Prompter {
   readonly #chat: Chat;
@@ -49,12 +57,21 @@ export class Prompter {
     question: string,
     passages: string[],
     signal: AbortSignal,
+    onTruncated: (truncation: Truncation) => void,
   ): AsyncGenerator<string> {
     // Beside the priming, the model would compute the same prefix twice.
     await this.#priming;
     signal.throwIfAborted();
-    const prompt = await this.#fit(history, question, passages);
+    const notes = passages.filter((passage) => passage.trim()).join("\n");
+    const { prompt, asked, noted } = await this.#fit(history, question, notes);
     signal.throwIfAborted();
+    if (asked !== question) {
+      const dropped = question.slice(0, question.length - asked.length);
+      onTruncated({ part: "question", kept: asked, dropped });
+    }
+    if (noted !== notes) {
+      onTruncated({ part: "passages", kept: noted, dropped: notes.slice(noted.length) });
+    }
     const run = this.#chat.generate(prompt, { ...this.#options, signal });
     // The loop throws the same failure.
     Promise.resolve(run).catch(() => {});
@@ -86,32 +103,27 @@ export class Prompter {
   }
 
   /** Old turns give way first, then the last passages, and then the start of the question. */
-  async #fit(history: Message[], question: string, passages: string[]): Promise<Message[]> {
+  async #fit(history: Message[], question: string, notes: string): Promise<Fitted> {
     const { least, most } = await this.#measure(history);
     const longest = CHARACTERS_A_TOKEN * most;
-    const filled = passages.filter((passage) => passage.trim());
-    const notes = filled.join("\n").slice(0, longest);
-    const asked = question.slice(-longest);
-    let content = withNotes(notes, asked);
+    let [noted, asked] = [notes.slice(0, longest), question.slice(-longest)];
     let first = this.#first;
-    if ((await this.#count(history, first, content)) > most) {
+    if ((await this.#count(history, first, withNotes(noted, asked))) > most) {
       const isOver = async (text: string): Promise<boolean> =>
         (await this.#count(history, history.length, text)) > most;
       if (await isOver(asked)) {
-        const start = await firstWhere(
-          asked.length,
-          async (at) => !(await isOver(asked.slice(at))),
-        );
-        content = asked.slice(start).trimStart();
-        if (!content) throw noRoom(least, this.#chat.contextLength);
-      } else if (await isOver(content)) {
-        const upTo = (end: number): string => withNotes(notes.slice(0, end), asked);
-        content = upTo(await firstWhere(notes.length, (end) => isOver(upTo(end + 1))));
+        const fitsFrom = async (at: number): Promise<boolean> => !(await isOver(asked.slice(at)));
+        [noted, asked] = ["", asked.slice(await firstWhere(asked.length, fitsFrom)).trimStart()];
+        if (!asked) throw noRoom(least, this.#chat.contextLength);
+      } else if (await isOver(withNotes(noted, asked))) {
+        const isOverAt = (end: number): Promise<boolean> =>
+          isOver(withNotes(noted.slice(0, end + 1), asked));
+        noted = noted.slice(0, await firstWhere(noted.length, isOverAt));
       }
-      first = await this.#firstThatFits(history, content, most);
+      first = await this.#firstThatFits(history, withNotes(noted, asked), most);
     }
-    this.#lastQuestion = content;
-    return compose(history, first, content);
+    this.#lastQuestion = withNotes(noted, asked);
+    return { prompt: compose(history, first, this.#lastQuestion), asked, noted };
   }
 
   /** The oldest question that a prompt of at most `limit` tokens can begin with. */

@@ -13,6 +13,8 @@ export interface Said {
   text: string;
   start: number;
   end: number;
+  /** It was said to its end. */
+  isWhole: boolean;
 }
 
 export class Speaker {
@@ -28,7 +30,7 @@ export class Speaker {
 
   async say(text: string, signal: AbortSignal): Promise<void> {
     const [speak, silent] = [this.#speak, new Deferred()];
-    const said: Said = { text, start: performance.now(), end: Infinity };
+    const said: Said = { text, start: performance.now(), end: Infinity, isWhole: false };
     if (this.said.push(said) > SENTENCES_KEPT) this.said.shift();
     this.silent = silent.promise;
     let timer: ReturnType<typeof setTimeout> | undefined;
@@ -42,6 +44,7 @@ export class Speaker {
     signal.addEventListener("abort", giveUp);
     try {
       await speak(text, signal);
+      said.isWhole = !signal.aborted;
     } finally {
       signal.removeEventListener("abort", giveUp);
       clearTimeout(timer);

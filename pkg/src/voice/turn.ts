@@ -111,7 +111,10 @@ export class Turn {
     signal.throwIfAborted();
     const passages = await this.#retrieve();
     const splitter = new Sentences();
-    for await (const text of this.#stage.prompter.reply(history, this.question, passages, signal)) {
+    const reply = this.#stage.prompter.reply(history, this.question, passages, signal, (cut) =>
+      this.#show({ type: "truncated", ...cut }),
+    );
+    for await (const text of reply) {
       signal.throwIfAborted();
       this.#text += text;
       this.#show({ type: "reply", text });
@@ -144,7 +147,7 @@ export class Turn {
       this.#unseen.push(event);
       return;
     }
-    this.#shownAt ??= performance.now();
+    if (event.type !== "truncated") this.#shownAt ??= performance.now();
     this.#stage.emit(event);
   }
 

@@ -39,6 +39,14 @@ export interface TurnTimings {
   firstSentenceMs: number;
 }
 
+export interface Truncation {
+  /** A question loses its start, and passages their end. */
+  part: "question" | "passages";
+  /** What the model reads of it, and what it does not. Passages are joined by line breaks. */
+  kept: string;
+  dropped: string;
+}
+
 export type VoiceEvent =
   /** The person's words, without the reply's own sound. */
   | { type: "heard"; update: Update }
@@ -46,6 +54,8 @@ export type VoiceEvent =
   | { type: "reply"; text: string }
   /** It comes as soon as it is complete, so that a voice can prepare it ahead. */
   | { type: "sentence"; text: string }
+  /** The model's context has no room for all of the question or its passages. */
+  | ({ type: "truncated" } & Truncation)
   | { type: "interrupted" }
   /** The whole reply has been said. */
   | { type: "turn"; timings: TurnTimings };

@@ -1,0 +1,57 @@
+/**
+ * When each letter of the reply can have reached the microphone. All that is known of a voice is when
+ * `speak` was called and when it resolved. Times are by `performance.now()`.
+ */
+
+import { lettersOf } from "./letters.js";
+import type { Said } from "./speaker.js";
+
+/** The round trip through a wireless speaker and a microphone. */
+export const LATENCY_MS = 350;
+/** No echo lasts longer after `speak` has resolved, even one that was late from its start. */
+export const LONGEST_TAIL_MS = 600;
+/** A letter's length in a fast voice, and in one that has not finished a sentence yet. */
+const [SHORTEST_LETTER_MS, USUAL_LETTER_MS] = [50, 75];
+
+export interface SaidLetter {
+  letter: string;
+  sentence: Said;
+  /** Its place in the sentence, and how many letters follow it there. */
+  index: number;
+  remaining: number;
+  /** When an even voice says it, and when it must have been heard. */
+  expected: number;
+  latest: number;
+}
+
+/** The letters of the sentences whose sound can be in an utterance that began at `start`. */
+export function lettersInEarshot(said: readonly Said[], start: number): SaidLetter[] {
+  const audible = said.filter(({ end }) => start < end + LATENCY_MS);
+  const usual = audible.length > 0 ? paceOf(said.filter(({ isWhole }) => isWhole)) : 0;
+  return audible.flatMap((sentence) => {
+    const { start, end, isWhole } = sentence;
+    const letters = lettersOf(sentence.text);
+    const pace = isWhole ? paceOf([sentence]) : usual;
+    return letters.map((letter, index) => {
+      const rest = isWhole ? (letters.length - index) * Math.min(pace, SHORTEST_LETTER_MS) : 0;
+      const [expected, latest] = [start + index * pace, end - rest + LATENCY_MS];
+      return { letter, sentence, index, remaining: letters.length - index - 1, expected, latest };
+    });
+  });
+}
+
+/** Whether the voice was speaking at `time`, or had stopped for less than `tailMs`. */
+export function isSounding(said: readonly Said[], time: number, tailMs: number): boolean {
+  return said.some(({ start, end }) => time >= start && time < end + tailMs);
+}
+
+/** How long the voice spoke between two times. */
+export function spokenMs(said: readonly Said[], from: number, to: number): number {
+  const overlap = ({ start, end }: Said): number => Math.min(end, to) - Math.max(start, from);
+  return said.reduce((sum, sentence) => sum + Math.max(0, overlap(sentence)), 0);
+}
+
+function paceOf(whole: readonly Said[]): number {
+  const letters = whole.reduce((sum, { text }) => sum + lettersOf(text).length, 0);
+  return letters > 0 ? spokenMs(whole, -Infinity, Infinity) / letters : USUAL_LETTER_MS;
+}

@@ -1,0 +1,46 @@
+/** From the seconds of a source to the page's clock, on which the voice is timed. */
+
+import type { Update } from "../speech/types.js";
+import type { HeardWord } from "./echo.js";
+import { wordsOf } from "./words.js";
+
+/** The chunks whose times are kept: a microphone's last 40 to 80 seconds. */
+const CHUNKS_KEPT = 2000;
+
+export class SourceClock {
+  readonly #chunks: { seconds: number; at: number }[] = [];
+
+  /** Takes the news that the source has given this much audio. */
+  reach(seconds: number): void {
+    const count = this.#chunks.push({ seconds, at: performance.now() });
+    if (count > 2 * CHUNKS_KEPT) this.#chunks.splice(0, CHUNKS_KEPT);
+  }
+
+  /** When the source gave this second of its audio, unless the transcriber has not said. */
+  timeOf(second: number): number | undefined {
+    return this.#chunks.find(({ seconds }) => seconds >= second)?.at;
+  }
+
+  /** The words of an update that began at `start`. Without their own times, they are spread evenly. */
+  wordsOf(update: Update, start: number): HeardWord[] {
+    const timed = update.words?.length ? update.words : [update];
+    const characters = timed.flatMap((word) => {
+      const [count, length] = [lengthOf(word.text), word.end - word.start];
+      const at = (index: number): number => word.start + (length * index) / count;
+      return Array.from({ length: count }, (_, index) => ({ from: at(index), to: at(index + 1) }));
+    });
+    // A source may give a whole utterance at once, which is still as long as its sound.
+    const timeOf = (second = update.end): number =>
+      Math.max(this.timeOf(second) ?? 0, start + (1000 * (second - update.start) || 0));
+    let taken = 0;
+    return wordsOf(update.text).map((text) => {
+      const from = characters[taken]?.from;
+      taken += lengthOf(text);
+      return { text, start: timeOf(from), end: timeOf(characters[taken - 1]?.to) };
+    });
+  }
+}
+
+function lengthOf(text: string): number {
+  return text.replace(/\s/g, "").length;
+}

@@ -1,0 +1,85 @@
+// Answers in the question's own words, with the real speech model. Both voices are espeak-ng's.
+
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { ANSWERS, INTERRUPTIONS } from "../support/answers.mjs";
+import { speech, words } from "../support/index.mjs";
+import { withTranscriber } from "../support/transcriber.mjs";
+
+const { app, inPage } = await withTranscriber();
+app.mount("/room.mjs", fileURLToPath(new URL("../support/room.mjs", import.meta.url)));
+let clips = 0;
+const clipOf = async (text, options) => app.mount(`/${clips++}.wav`, await speech(text, options));
+
+/**
+ * Has the voice say `reply`, and the person `answer`: `atMs` into the reply, or else `pauseMs` after it.
+ * Gives what was asked, and what the model makes of the answer alone.
+ */
+async function exchange(reply, answer, options) {
+  const urls = [await clipOf(reply, { pitch: 70 }), await clipOf(answer)];
+  const script = async (kit, reply, urls, { echoGain = 0, echoMs = 0, atMs, pauseMs }) => {
+    const { Room, reciting, trimmed } = await import("/room.mjs");
+    const { model: transcriber, converse, samplesOf, silence, follow } = kit;
+    const [voice, person] = (await Promise.all(urls.map((url) => samplesOf(url)))).map(trimmed);
+    const room = new Room();
+    const after = (ms) => room.play(silence(ms / 1000), 0);
+    let hasSpoken = false;
+    async function speak(_, signal) {
+      if (hasSpoken) return;
+      hasSpoken = true;
+      after(echoMs).then(() => room.play(voice, echoGain, signal));
+      const said = room.play(voice, 0, signal);
+      (atMs ? after(atMs) : said.then(() => after(echoMs + pauseMs)))
+        .then(() => room.play(person, 1))
+        .then(() => after(600))
+        .then(run.stop);
+      await said;
+    }
+    const run = converse({ transcriber, chat: reciting(reply), speak, source: room.microphone() });
+    run.send("Hello.");
+    const { parts, result } = await follow(run).done;
+    return {
+      asked: result
+        .filter(({ role }) => role === "user")
+        .map(({ content }) => content)
+        .slice(1),
+      isInterrupted: parts.some(({ type }) => type === "interrupted"),
+      alone: (await transcriber.transcribe(person)).text,
+    };
+  };
+  return inPage(script, reply, urls, options);
+}
+
+/** The model may spell one word otherwise, live. None may be missing, and the echo adds none. */
+function assertHeard({ asked, alone }) {
+  assert.equal(asked.length, 1, JSON.stringify(asked));
+  const [got, wanted] = [words(asked[0]), words(alone)];
+  assert.equal(got.length, wanted.length, `"${asked}" for "${alone}"`);
+  assert.ok(got.filter((word, at) => word !== wanted[at]).length <= 1, `"${asked}" for "${alone}"`);
+}
+
+describe("with no echo", () => {
+  for (const [question, answer] of ANSWERS) {
+    test(`"${answer}" is heard just after "${question}"`, async () => {
+      assertHeard(await exchange(question, answer, { pauseMs: 150 }));
+    });
+  }
+
+  for (const [sentence, question] of INTERRUPTIONS) {
+    test(`"${question}" is heard over its own words`, async () => {
+      assertHeard(await exchange(sentence, question, { atMs: 2500 }));
+    });
+  }
+});
+
+describe("with the reply in the source", () => {
+  for (const [at, [question, answer]] of ANSWERS.entries()) {
+    const [echoMs, pauseMs] = at % 2 ? [250, 250] : [0, 700];
+    test(`"${question}" does not interrupt itself, and "${answer}" is heard`, async () => {
+      const heard = await exchange(question, answer, { echoGain: 0.5, echoMs, pauseMs });
+      assert.equal(heard.isInterrupted, false);
+      assertHeard(heard);
+    });
+  }
+});
