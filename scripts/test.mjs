@@ -27,7 +27,7 @@ const MODELS = {
 };
 const PROGRAMS = ["chromium", "espeak-ng", "ffmpeg"];
 const FIREFOX_TESTS =
-  /^(chat|listen|media|media-damage|microphone|reader|runs|store|threads|transcribe)$/;
+  /^(chat|keys|listen|media|media-damage|microphone|reader|runs|store|threads|transcribe)$/;
 const ON_REQUEST = [
   "gpu-models",
   "speech-models",

@@ -129,6 +129,15 @@ test("a prompt longer than the context gives both lengths", async () => {
   await assertServes();
 });
 
+test("a prompt far past the context is refused before it is tokenized whole", async () => {
+  const memory = () => inPage(async ({ model }) => (await model.stats()).memoryBytes);
+  const [before, text] = [await memory(), "a fox ".repeat(600_000)];
+  for (const input of [text, [user(text)]]) {
+    assertCoded(await failureOfCall(input), "context-overflow", /over \d+ tokens.*1024/);
+  }
+  assert.ok((await memory()) - before < text.length);
+});
+
 test("bad input is named", async () => {
   for (const [input, options, advice] of [
     ["", {}, /empty/],
@@ -141,6 +150,9 @@ test("bad input is named", async () => {
     ["Hi", { temperature: Number.NaN }, /temperature/],
     ["Hi", { stop: [1] }, /stop/],
     ["Hi", { jsonSchema: "{}" }, /jsonSchema/],
+    ["Hi", { jsonSchema: {}, stop: "}" }, /`stop` cannot go with `jsonSchema`/],
+    ["Hi", { max_tokens: 5 }, /Use `maxTokens`/],
+    ["Hi", { response_format: {} }, /Use `jsonSchema`/],
   ]) {
     assertCoded(await failureOfCall(input, options), "invalid-option", advice);
   }
@@ -159,7 +171,7 @@ test("a reply under a schema is valid, greedy or sampled", async () => {
     },
   };
   const jsonSchema = { type: "object", properties, required: Object.keys(properties) };
-  for (const options of [{ stop: [","] }, { temperature: 2, seed: 1 }]) {
+  for (const options of [{ stop: [] }, { temperature: 2, seed: 1 }]) {
     const { text, finishReason } = await generate(FRANCE, { jsonSchema, ...options });
     const { city, size, ranks, ...rest } = JSON.parse(text);
     assert.deepEqual([finishReason, typeof city, rest], ["stop", "string", {}]);

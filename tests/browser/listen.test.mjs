@@ -225,13 +225,16 @@ for (const [fault, code, advice] of [
   ["throws", undefined, /^the caller's own$/],
   ["yields NaN", "invalid-audio", /NaN.*finite/],
   ["yields integers", "invalid-audio", /Int16Array.*Float32Array/],
+  ["yields a detached array", "invalid-audio", /detached/],
 ]) {
   test(`a source that ${fault} fails the run, after the words before`, async () => {
     const { parts, failure } = await inPage(async ({ model, short, follow, failureOf }, fault) => {
       async function* source() {
         yield short;
         if (fault === "throws") throw new Error("the caller's own");
-        yield fault === "yields NaN" ? Float32Array.of(Number.NaN) : new Int16Array(9);
+        const chunk = fault === "yields integers" ? new Int16Array(9) : Float32Array.of(Number.NaN);
+        if (fault.includes("detached")) structuredClone(null, { transfer: [chunk.buffer] });
+        yield chunk;
       }
       const { parts, done } = follow(model.listen(source()));
       return { parts, failure: await failureOf(done) };
@@ -243,6 +246,18 @@ for (const [fault, code, advice] of [
     await assertServes();
   });
 }
+
+test("`endedBy` tells a source that ended from one that was stopped", async () => {
+  const causes = await inPage(async ({ model, chunksOf, silence, never }) => {
+    async function* endless() {
+      yield await never();
+    }
+    const runs = [model.listen(chunksOf(silence(1))), model.listen(endless())];
+    runs[1].stop();
+    return (await Promise.all(runs)).map(({ endedBy }) => endedBy);
+  });
+  assert.deepEqual(causes, ["source", "stop"]);
+});
 
 test("a bad source or option rejects `ready` too", async () => {
   const [samples, language, silence] = await inPage(({ model, short, chunksOf, failureOf }) => {

@@ -98,14 +98,43 @@ for (const ending of ["break", "abort", "unplug"]) {
           if (ending === "abort") controller.abort();
           else tracks[0].stop();
         }
-        return typeof (await run).text;
+        return (await run).endedBy;
       };
       return loop().catch(({ name }) => name);
     }, ending);
-    assert.equal(outcome, ending === "abort" ? "AbortError" : "string");
+    assert.equal(outcome, { break: "stop", abort: "AbortError", unplug: "interruption" }[ending]);
     await assertClosed(1);
   });
 }
+
+test("`endedBy` tells why a stream's capture ended", async () => {
+  const causes = await inPage(async ({ model }) => {
+    const [{ resume }, causes] = [AudioContext.prototype, {}];
+    let context;
+    AudioContext.prototype.resume = function () {
+      context = this;
+      return resume.call(this);
+    };
+    const endings = {
+      "the owner stops the track": (track) => track.stop(),
+      "the owner stops both": (track, run) => [track.stop(), run.stop()],
+      "the device is unplugged": (track) => [track.stop(), track.dispatchEvent(new Event("ended"))],
+      "a call suspends the audio": () => context.suspend(),
+    };
+    for (const [name, end] of Object.entries(endings)) {
+      const stream = await navigator.mediaDevices.getUserMedia({ audio: true });
+      const [run, [track]] = [model.listen(stream), stream.getTracks()];
+      await run.ready;
+      end(track, run);
+      causes[name] = (await run).endedBy;
+      track.stop();
+    }
+    AudioContext.prototype.resume = resume;
+    return causes;
+  });
+  assert.deepEqual(Object.values(causes), ["source", "stop", "interruption", "interruption"]);
+  await assertClosed(4);
+});
 
 test("a run that is stopped at once, or has a bad option, asks for no microphone", async () => {
   const [stopped, failure] = await inPage(async ({ model, failureOf }) => {

@@ -139,6 +139,22 @@ test("a very short cue is held, but not into the next", async () => {
   );
 });
 
+test("words with no times are timed by their segment", () => {
+  const untimed = [
+    [{ text: "Go" }, { text: "now." }],
+    [{ text: "Go now.", start: null, end: 2 }],
+    {},
+  ];
+  for (const words of untimed) {
+    for (const format of [toSrt, toVtt]) {
+      const [actual, expected] = [words, undefined].map((all) =>
+        transcriptOf(["Go now.", 1, 2, all]),
+      );
+      assert.equal(format(actual), format(expected));
+    }
+  }
+});
+
 test("what is not a transcript is refused", () => {
   for (const wrong of [undefined, "text", Promise.resolve(), transcriptOf(["A", 0, Number.NaN])]) {
     for (const format of [toSrt, toVtt]) {

@@ -77,7 +77,7 @@ for (const [name, extension, args] of [
   ["5.1 FLAC at 96 kHz", "flac", "-ac 6 -ar 96000"],
   ["8 kHz WAV", "wav", "-ar 8000"],
   ["speech 30 dB quieter", "wav", "-af volume=-30dB"],
-  ["FLAC in Ogg, which the page decodes", "oga", "-c:a flac"],
+  ["FLAC in Ogg", "oga", "-c:a flac"],
 ]) {
   test(`it hears ${name}`, async () => {
     assertSays(await transcribe(await convert(short, extension, args.split(" "))), SHORT);
@@ -185,7 +185,13 @@ test("`beamSize` decodes several sequences at once", async () => {
 const wav = await readFile(short);
 for (const [name, content, options, code, advice] of [
   ["an empty file", new Uint8Array(0), {}, "empty-audio", /Check that the recording/],
-  ["a truncated file", wav.subarray(0, 40_000), {}, "damaged-audio", /download it again/],
+  [
+    "a file that is cut in its header",
+    wav.subarray(0, 30),
+    {},
+    "damaged-audio",
+    /download it again/,
+  ],
   ["a file that is not audio", Buffer.from("Dear diary"), {}, "unsupported-audio", /WAV, MP3/],
   ["a missing file", (_, response) => response.writeHead(404).end(), {}, "network", /address/],
   ["an unknown language", short, { language: "Klingon" }, "unknown-language", /Klingon.*"de"/],
@@ -208,6 +214,41 @@ test("unusable samples are refused, and the next call is served", async () => {
   assertCoded(none, "empty-audio", /Check/);
   for (const failure of others) assertCoded(failure, "invalid-audio", /Give it a Blob/);
   await assertServes();
+});
+
+test("resizable, shared and detached arrays give a result or a coded error", async () => {
+  const { results, failures } = await inPage(async ({ model, blobOf, samplesOf, failureOf }) => {
+    const file = new Uint8Array(await (await blobOf("/short.wav")).arrayBuffer());
+    const samples = await samplesOf("/short.wav");
+    const resizable = (size) => new ArrayBuffer(size, { maxByteLength: 2 * size });
+    // A page that is not isolated has shared memory only through WebAssembly.
+    const shared = () => new WebAssembly.Memory({ initial: 9, maximum: 9, shared: true }).buffer;
+    const copies = [resizable, shared].flatMap((make) =>
+      [file, samples].map((data) => {
+        const copy = new data.constructor(make(data.byteLength), 0, data.length);
+        copy.set(data);
+        return copy;
+      }),
+    );
+    const detached = [file.slice(), samples.slice()];
+    structuredClone(null, { transfer: detached.map(({ buffer }) => buffer) });
+    const transcribeAll = (inputs) => inputs.map((input) => model.transcribe(input));
+    return {
+      results: await Promise.all(transcribeAll([...copies, copies[0].buffer, copies[2].buffer])),
+      failures: await Promise.all(transcribeAll([...detached, detached[0].buffer]).map(failureOf)),
+    };
+  });
+  for (const result of results) assertSays(result, SHORT);
+  for (const failure of failures) assertCoded(failure, "empty-audio", /detached/);
+});
+
+test("a name that plainly means an option is refused, and any other is ignored", async () => {
+  const meant = { lang: "language", word_timestamps: "wordTimestamps", num_beams: "beamSize" };
+  for (const [typed, name] of Object.entries(meant)) {
+    const failure = await failureOfFile(short, { [typed]: 1 });
+    assertCoded(failure, "invalid-option", new RegExp(`\`${typed}\`.*\`${name}\``));
+  }
+  assertSays(await transcribe(short, { max_tokens: 5, hub: "/hub", colour: "red" }), SHORT);
 });
 
 test("a bad option is named", async () => {
