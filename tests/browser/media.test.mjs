@@ -86,7 +86,7 @@ describe("streams the samples that ffmpeg decodes", () => {
     ["stereo IMA ADPCM WAV", "wav", `-c:a adpcm_ima_wav ${RIGHT_ONLY}`, "2x22050"],
     ["Microsoft ADPCM WAV", "wav", `-c:a adpcm_ms ${RIGHT_ONLY}`, "2x22050"],
     ["ADPCM AIFF", "aiff", "-c:a adpcm_ima_qt", "1x22050"],
-    ["MP2", "mp2", "-ar 48000", "1x48000"],
+    ["MP2", "mp2", "-ar 48000 -b:a 128k", "1x48000"],
     ["16-bit AIFF", "aiff", RIGHT_ONLY, "2x22050"],
     ["24-bit AIFF", "aiff", "-c:a pcm_s24be", "1x22050"],
     ["little-endian AIFF", "aiff", "-c:a pcm_s16le", "1x22050"],
@@ -105,9 +105,10 @@ describe("streams the samples that ffmpeg decodes", () => {
     ["Ogg FLAC", "oga", "-c:a flac", "1x22050"],
     ["Ogg Opus", "opus", "", "1x48000"],
     ["5.1 Ogg Opus", "opus", "-ac 6", "6x48000", Infinity],
-    ["WebM with Opus", "webm", RIGHT_ONLY, "2x48000"],
+    // At other rates, ffmpeg writes two different amounts of priming.
+    ["WebM with Opus", "webm", `${RIGHT_ONLY} -ar 48000`, "2x48000"],
     ["WebM with Vorbis", "webm", "-c:a libvorbis", "1x22050"],
-    ["MP4 with Opus", "mp4", "-c:a libopus", "1x48000"],
+    ["MP4 with Opus", "mp4", "-c:a libopus -ar 48000", "1x48000"],
     ["MP4 with MP3", "mp4", "-c:a libmp3lame", "1x22050"],
     ["MP4 with FLAC", "mp4", "-c:a flac -strict -2", "1x22050"],
     ["MOV with AAC", "mov", "", "1x22050"],
@@ -132,7 +133,7 @@ describe("streams the samples that ffmpeg decodes", () => {
         assert.deepEqual(result.layouts, [layout]);
         const error = await errorAgainstFfmpeg(path, result.samples, layout.split("x")[1]);
         assertClose(error, 0, tolerance);
-        if (!way.webCodecs) assert.equal(result.fetched, /ADPCM|ALAC|MP2/.test(name));
+        if (!way.webCodecs) assert.equal(result.fetched, /ADPCM|ALAC/.test(name));
       }
     });
   }

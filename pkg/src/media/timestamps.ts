@@ -53,8 +53,9 @@ export async function* steadied(
       yield item;
       continue;
     }
-    if (Number.isNaN(due)) due = Math.min(0, item.time);
-    const tolerance = isAfterDamage || due <= 0 ? 0 : JITTER_SECONDS;
+    const isFirst = Number.isNaN(due);
+    if (isFirst) due = Math.min(0, item.time);
+    const tolerance = isFirst || isAfterDamage ? 0 : JITTER_SECONDS;
     const jump = item.time - due;
     if (jump > tolerance || jump < -JITTER_SECONDS) {
       const kept = await lasting(jump, tolerance);

@@ -46,7 +46,8 @@ export function mpegHeader(bytes: Uint8Array, at: number): FrameHeader | undefin
       sampleRate,
       channels,
       durationOf: () => duration,
-      webCodecs: layer === "mp3" ? { codec: "mp3" } : undefined,
+      // FFmpeg's decoder, which Chromium and Firefox have, takes layer II as well.
+      webCodecs: { codec: "mp3" },
       openDecoder: (assets) => openSymphonia(assets, layer, sampleRate, channels),
     }),
   };
