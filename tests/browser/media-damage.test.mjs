@@ -124,7 +124,7 @@ describe("a damaged file gives what ffmpeg recovers, at true times, and reports 
           const needsWasm = /ADPCM|ALAC/.test(name) && way.isOffline;
           const result = await decodeMedia(app, bytes, { isSweep: true, ...(!needsWasm && way) });
           const { times, losses, error } = result;
-          const about = `${injury}, round ${round}, ${JSON.stringify({ way, losses, error })}`;
+          const about = `${injury}, round ${round}, ${JSON.stringify({ way, losses, error, cut: clean.length - bytes.length })}`;
 
           const [ours, theirs] = [secondsIn(times), await recoveredByFfmpeg(bytes, extension)];
           assert.ok(ours >= 0.95 * theirs, `${ours} of ${theirs} s after ${about}`);
@@ -133,7 +133,8 @@ describe("a damaged file gives what ffmpeg recovers, at true times, and reports 
 
           // Nothing tells bad samples from sound in PCM, nor how much was cut from a stream.
           const isCut = bytes.length < clean.length;
-          if (isCut) assert.ok(losses.at(-1)?.end >= result.seconds, `no loss after ${about}`);
+          const isShort = isCut && result.seconds < SWEEP_SECONDS;
+          if (isShort) assert.ok(losses.at(-1)?.end >= result.seconds, `no loss after ${about}`);
           const known = isCut && !declaresLength ? result.seconds : SWEEP_SECONDS;
           const unreported = longestUnreported(result, known);
           const isPcm = ["wav", "aiff"].includes(extension) && !isCut;

@@ -249,6 +249,18 @@ describe("gives all of the sound", () => {
   });
 });
 
+test("an AAC frame that holds no audio is a loss, whichever decoder meets it", async () => {
+  const bytes = await bytesOf("aac");
+  let at = 0;
+  for (let frame = 0; frame < 20; frame++) at += (bytes.readUInt32BE(at + 3) >> 13) & 0x1fff;
+  bytes[at + 7] = 0xf5;
+  for (const way of [{}, { webCodecs: "missing" }, { isOffline: true }]) {
+    const { losses } = await decode(bytes, way);
+    assert.equal(losses.length, 1);
+    assertClose(losses[0].start, (20 * 1024) / 22_050, 0.001);
+  }
+});
+
 describe("a long file", () => {
   const long = (extension, args) =>
     convert(clip, extension, `-af apad=whole_dur=2400 -ar 8000 ${args}`.split(" "));

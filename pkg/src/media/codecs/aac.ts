@@ -9,6 +9,7 @@ const RATES = [
   96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000, 7350,
 ];
 const OBJECT = { lc: 2, ltp: 4, sbr: 5, ps: 29 };
+const END_ELEMENT = 7;
 
 /** From an AudioSpecificConfig, which may leave the channels to the container. */
 export function aac(config: Uint8Array, statedChannels: number): Codec {
@@ -24,7 +25,7 @@ export function aac(config: Uint8Array, statedChannels: number): Codec {
   const frames = read(1) ? 960 : 1024;
   const channels = channelsOf(layout) ?? statedChannels;
   // Of HE-AAC, symphonia decodes the core. That holds the lower half of the spectrum, and the speech.
-  const open: Codec["openDecoder"] = (assets) => openSymphonia(assets, "aac", sampleRate, channels);
+  const open = opener(sampleRate, channels, (data) => data);
   return {
     name: "AAC",
     sampleRate,
@@ -32,6 +33,24 @@ export function aac(config: Uint8Array, statedChannels: number): Codec {
     durationOf: core <= OBJECT.ltp ? () => frames / sampleRate : undefined,
     webCodecs: { codec: `mp4a.40.${type}`, description: config },
     openDecoder: core === OBJECT.lc && frames === 1024 ? open : undefined,
+  };
+}
+
+/** `blockOf` gives a packet's raw data block. */
+function opener(
+  sampleRate: number,
+  channels: number,
+  blockOf: (packet: Uint8Array) => Uint8Array,
+): Codec["openDecoder"] {
+  return async (assets) => {
+    const decoder = await openSymphonia(assets, "aac", sampleRate, channels);
+    function decode(packet: Uint8Array): Float32Array[] {
+      const block = blockOf(packet);
+      // One bad block in eight begins so, and symphonia would take it for silence.
+      if ((block[0] ?? 0) >> 5 === END_ELEMENT) throw new Error("The block holds no audio.");
+      return decoder.decode(block);
+    }
+    return { ...decoder, decode };
   };
 }
 
@@ -54,14 +73,8 @@ export function adtsHeader(bytes: Uint8Array, at: number): FrameHeader | undefin
     sampleRate,
     channels,
     webCodecs: { codec: `mp4a.40.${profile + 1}` },
-    async openDecoder(assets) {
-      const decoder = await openSymphonia(assets, "aac", sampleRate, channels);
-      // The header is two bytes longer with a checksum.
-      return {
-        ...decoder,
-        decode: (data) => decoder.decode(data.subarray((data[1] ?? 0) & 1 ? 7 : 9)),
-      };
-    },
+    // The header is two bytes longer with a checksum.
+    openDecoder: opener(sampleRate, channels, (data) => data.subarray((data[1] ?? 0) & 1 ? 7 : 9)),
   });
   const duration = ((blocks + 1) * 1024) / sampleRate;
   return { kind: `AAC ${profile} ${sampleRate} ${layout}`, length, duration, codec };

@@ -120,6 +120,8 @@ async function runAt(window: FileWindow, start: number): Promise<Run | undefined
 function timeLosses(part: Run[], secondsAByte: number, fileBytes: number): void {
   for (const run of part) run.lost = run.junk * secondsAByte;
   const [{ encoder, first }, last] = [part[0] as Run, part.at(-1) as Run];
+  const endsInJunk = last.junk > 0 && last.end + last.junk === fileBytes;
+  if (endsInJunk) last.lost = Math.max(last.lost, first.duration);
   if (!encoder?.count) return;
   const missingFrames = encoder.count - sum(part, (run) => run.count);
   // A file with no header of its own has been joined on.
@@ -127,7 +129,7 @@ function timeLosses(part: Run[], secondsAByte: number, fileBytes: number): void 
   const estimate = sum(part, (run) => run.lost);
   const missing = missingFrames > SLACK_FRAMES || estimate ? missingFrames * first.duration : 0;
   // A file that is cut nearly always ends within a frame. The holes do not explain that loss.
-  const isCut = estimate === 0 || (last.junk > 0 && last.end + last.junk === fileBytes);
+  const isCut = estimate === 0 || endsInJunk;
   const inHoles = estimate - (isCut ? last.lost : 0);
   const scale = inHoles && Math.min(Math.max(0, missing) / inHoles, isCut ? 1 : Infinity);
   for (const run of part) run.lost *= scale;

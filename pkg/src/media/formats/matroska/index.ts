@@ -5,6 +5,7 @@ import { noSound } from "../../failures.js";
 import { joined, steadied } from "../../timestamps.js";
 import type { Codec, Container, Damage, Packet } from "../../types.js";
 import { walk } from "./blocks.js";
+import { MAX_HEADER_BYTES } from "./ebml.js";
 import { type AudioTrack, type Header, readHeader } from "./header.js";
 
 /** The least that a cut is taken to have lost. */
@@ -157,6 +158,7 @@ class Segment {
     if (duration === undefined || missing < -1) {
       return Math.max(this.#secondsIn(junk + cut), LEAST_LOSS_SECONDS);
     }
+    if (cut > 0 && junk > MAX_HEADER_BYTES) return Math.max(missing, LEAST_LOSS_SECONDS);
     // What is cut may be only the index, or the junk a tag.
     return missing > LEAST_LOSS_SECONDS / 2 + this.#track.delay ? missing : 0;
   }
