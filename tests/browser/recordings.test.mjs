@@ -30,7 +30,8 @@ function transcribe(bytes) {
 }
 
 const whole = (await transcribe(await readFile(clip))).result;
-const zeroed = (bytes, from, to) => bytes.fill(0, bytes.length * from, bytes.length * to);
+const zeroed = (bytes, from, to) =>
+  bytes.fill(0, Math.round(bytes.length * from), Math.round(bytes.length * to));
 
 function assertBothInPlace({ parts, result }) {
   assertSays(result, [SHORT, OTHER]);

@@ -23,7 +23,7 @@ function timed(text, startMs) {
 
 /**
  * Has the voice say `reply` from time 0, after `leadMs` of silence, while the source gives `sounds`, each
- * `[text, startMs]`. Sounds that are close together are one utterance. Gives the questions that follow.
+ * `[text, startMs, rms]`. Sounds that are close together are one utterance. Gives the questions that follow.
  */
 async function hear(t, reply, sounds, { leadMs = 0, hasWordTimes = true } = {}) {
   const pass = fakeClock(t);
@@ -39,7 +39,10 @@ async function hear(t, reply, sounds, { leadMs = 0, hasWordTimes = true } = {}) 
   const waiting = sounds.flatMap(([text, startMs]) => timed(text, startMs));
   for (let [id, words] = [0, []]; waiting.length + words.length > 0; await pass(50)) {
     const now = performance.now() / 1000;
-    talk.ear.options.onLevel(0.1, now);
+    const playing = sounds.filter(
+      ([text, startMs]) => 1000 * now > startMs && 1000 * now <= startMs + lengthOf(text),
+    );
+    talk.ear.options.onLevel(Math.max(0, ...playing.map(([, , rms = 0.1]) => rms)), now);
     const isNew = waiting[0]?.end <= now;
     if (isNew && words.push(waiting.shift()) === 1) talk.ear.options.onSpeechStart();
     const silentUntil = Math.min(now, waiting[0]?.start ?? now);
@@ -126,6 +129,37 @@ describe("with an echo", () => {
     const [[sentence], part] = [INTERRUPTIONS[1], "stays open until six"];
     const startMs = 150 + lengthOf(sentence.slice(0, sentence.indexOf(part)));
     assert.deepEqual(await hear(t, sentence, [[part, startMs]]), { asked: [], interruptions: 0 });
+  });
+
+  test("words that are unlike the reply ask only if they are louder than its echo", async (t) => {
+    const [reply, echo] = [
+      "Your order has shipped and it should arrive by Friday.",
+      "Your order has shipped",
+    ];
+    const [other, rest] = ["how big is a cow", "by Friday."];
+    for (const [rms, asked] of [
+      [0.1, []],
+      [0.2, [`${other} ${rest}`]],
+    ]) {
+      await t.test(`at ${rms}`, async (t) => {
+        const restMs = lengthOf(reply) - lengthOf(rest);
+        const sounds = [
+          [echo, 0],
+          [other, lengthOf(echo) + 100, rms],
+          [rest, restMs],
+        ];
+        assert.deepEqual((await hear(t, reply, sounds)).asked, asked);
+      });
+    }
+  });
+
+  test("a louder question in the reply's words is heard over it", async (t) => {
+    const [sentence, question] = INTERRUPTIONS[0];
+    const sounds = [
+      ["Jupiter is", 0],
+      [question, lengthOf("Jupiter is") + 300, 0.3],
+    ];
+    assert.deepEqual((await hear(t, sentence, sounds)).asked, [question]);
   });
 
   test("its last word may be misheard", async (t) => {

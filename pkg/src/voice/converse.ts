@@ -54,7 +54,7 @@ function overheard(
     // They tell an echo, which is in step with the voice, from an answer in the same words.
     wordTimestamps: true,
     onLevel(rms, seconds) {
-      hearing.clock.reach(seconds);
+      hearing.clock.reach(seconds, rms);
       listen?.onLevel?.(rms, seconds);
     },
     onSpeechStart() {

@@ -6,6 +6,7 @@
 import { align, type Match } from "./align.js";
 import { lettersOf, soundOf } from "./letters.js";
 import {
+  endsWithVoice,
   isSounding,
   LATENCY_MS,
   LONGEST_TAIL_MS,
@@ -37,6 +38,10 @@ const [LOOSE_STEP_MS, TIGHT_STEP_MS] = [1400, 450];
 const QUOTE_LETTERS = 20;
 /** Where no echo is expected, a shorter one must be this share of the utterance. */
 const SURE_SHARE = 0.8;
+/** So many matched letters show how loud an echo is. */
+const MEASURED_LETTERS = 8;
+/** A person who is heard over an echo is louder than it by 2 dB. No word of the echo is by 5 dB. */
+const [LOUDER, FAR_LOUDER] = [1.25, 1.8];
 /** Word times are no more exact than this. */
 const SLACK_MS = 100;
 
@@ -44,6 +49,8 @@ export interface HeardWord {
   text: string;
   start: number;
   end: number;
+  /** The loudness of its loudest chunk, or 0 if that is unknown. */
+  peak: number;
 }
 
 export interface Utterance {
@@ -69,6 +76,8 @@ export class EchoFilter {
   readonly #said: readonly Said[];
   /** When the last echo ended. */
   #echoedAt = -Infinity;
+  /** The peak of the first words that matched in the current utterance. Later ones may be the person's. */
+  #echoPeak = 0;
 
   constructor(said: readonly Said[]) {
     this.#said = said;
@@ -80,6 +89,7 @@ export class EchoFilter {
     if (said.length === 0) return undefined;
     const own = this.#separate(utterance, said);
     if (utterance.isFinal && own.length < utterance.words.length) this.#echoedAt = utterance.end;
+    if (utterance.isFinal) this.#echoPeak = 0;
     return own;
   }
 
@@ -87,12 +97,19 @@ export class EchoFilter {
     const { words, isFinal, start, end } = utterance;
     const isPrompt = said.some(({ sentence }) => isWithin(start - sentence.start, PROMPT_MS));
     const isExpected = this.#isExpected(start);
-    const matches = this.#match(utterance, said, isExpected || !isFinal);
+    const matches = this.#match(utterance, said, isExpected);
     const stretches = this.#stretches(utterance, said, matches);
     const others = stretches.filter(({ isEcho }) => !isEcho);
     const echo = lettersIn(stretches) - lettersIn(others);
     const isCertain = others.some((stretch) => stretch.isCertain);
     if (isPrompt && !isFinal && !isCertain && end - start < LEGIBLE_MS) return [];
+
+    // What begins and ends with the voice, and is as loud throughout, is the voice, even if misheard.
+    const matched = stretches.filter(({ isEcho }) => isEcho);
+    if (echo >= MEASURED_LETTERS) this.#echoPeak ||= peakOf(matched);
+    const spansVoice = isExpected && isPrompt && (!isFinal || endsWithVoice(this.#said, end));
+    const isLevel = peakOf(others) < LOUDER * this.#echoPeak;
+    if (spansVoice && isLevel && !isCertain && !others.some(halts)) return [];
 
     const { ownWords } = RULES[isFinal || echo === 0 ? "final" : "partial"];
     if (isFinal) {
@@ -124,12 +141,14 @@ export class EchoFilter {
     return quietMs < (this.#echoedAt > -Infinity ? LEAD_MS : PROMPT_MS);
   }
 
-  #match({ words, isFinal, own }: Utterance, said: SaidLetter[], isLenient: boolean): Match[] {
+  #match({ words, isFinal, own }: Utterance, said: SaidLetter[], isExpected: boolean): Match[] {
     const { mistake, fromStart, fromAnywhere } = RULES[isFinal ? "final" : "partial"];
     const letters = words.map(({ text }) => lettersOf(text));
+    const [isLenient, loudest] = [isExpected || !isFinal, FAR_LOUDER * this.#echoPeak || Infinity];
     const canBeEcho = words.map(
       (word, at) =>
         isSounding(this.#said, middleOf(word), LONGEST_TAIL_MS) &&
+        word.peak < loudest &&
         !isInside(word, own) &&
         !isCommand(word, words[at - 1], said),
     );
@@ -198,6 +217,8 @@ function isCommand(
 const halts = ({ words }: Stretch): boolean => HALT.test(words.map(({ text }) => text).join(""));
 const lettersIn = (stretches: Stretch[]): number =>
   stretches.reduce((sum, { letters }) => sum + letters, 0);
+const peakOf = (stretches: Stretch[]): number =>
+  Math.max(0, ...stretches.flatMap(({ words }) => words.map(({ peak }) => peak)));
 const middleOf = ({ start, end }: HeardWord): number => (start + end) / 2;
 const isWithin = (ms: number, limit: number): boolean => ms >= -SLACK_MS && ms < limit;
 const isInside = (word: HeardWord, span: Utterance["own"]): boolean =>

@@ -45,6 +45,11 @@ export function isSounding(said: readonly Said[], time: number, tailMs: number):
   return said.some(({ start, end }) => time >= start && time < end + tailMs);
 }
 
+/** Whether a sound that ended at `time` ended with a sentence. A voice pads its end with silence. */
+export function endsWithVoice(said: readonly Said[], time: number): boolean {
+  return said.some(({ end, isWhole }) => isWhole && Math.abs(time - end) < LONGEST_TAIL_MS);
+}
+
 /** How long the voice spoke between two times. */
 export function spokenMs(said: readonly Said[], from: number, to: number): number {
   const overlap = ({ start, end }: Said): number => Math.min(end, to) - Math.max(start, from);

@@ -8,11 +8,11 @@ import { wordsOf } from "./words.js";
 const CHUNKS_KEPT = 2000;
 
 export class SourceClock {
-  readonly #chunks: { seconds: number; at: number }[] = [];
+  readonly #chunks: { seconds: number; at: number; rms: number }[] = [];
 
-  /** Takes the news that the source has given this much audio. */
-  reach(seconds: number): void {
-    const count = this.#chunks.push({ seconds, at: performance.now() });
+  /** Takes the news that the source has given this much audio, and its last chunk's loudness. */
+  reach(seconds: number, rms: number): void {
+    const count = this.#chunks.push({ seconds, at: performance.now(), rms });
     if (count > 2 * CHUNKS_KEPT) this.#chunks.splice(0, CHUNKS_KEPT);
   }
 
@@ -36,8 +36,14 @@ export class SourceClock {
     return wordsOf(update.text).map((text) => {
       const from = characters[taken]?.from;
       taken += lengthOf(text);
-      return { text, start: timeOf(from), end: timeOf(characters[taken - 1]?.to) };
+      const to = characters[taken - 1]?.to;
+      return { text, start: timeOf(from), end: timeOf(to), peak: this.#peakOf(from, to) };
     });
+  }
+
+  #peakOf(from = 0, to = 0): number {
+    const chunks = this.#chunks.filter(({ seconds }) => seconds > from && seconds <= to);
+    return chunks.reduce((peak, { rms }) => Math.max(peak, rms), 0);
   }
 }
 
