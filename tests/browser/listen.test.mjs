@@ -106,7 +106,14 @@ test("silence gives levels and nothing else, and no audio gives an empty transcr
   assert.deepEqual([parts, result.text, starts], [[], "", 0]);
   assert.deepEqual(levels, Array(600).fill(0));
   assertNear(result.duration, 60, 0.001);
-  assert.deepEqual(none, { text: "", language: "und", duration: 0, segments: [], gaps: [] });
+  assert.deepEqual(none, {
+    text: "",
+    language: "und",
+    duration: 0,
+    segments: [],
+    gaps: [],
+    endedBy: "source",
+  });
 });
 
 test("`flush` finalises at once and keeps listening", async () => {

@@ -156,8 +156,8 @@ describe("with an echo", () => {
   test("a louder question in the reply's words is heard over it", async (t) => {
     const [sentence, question] = INTERRUPTIONS[0];
     const sounds = [
-      ["Jupiter is", 0],
-      [question, lengthOf("Jupiter is") + 300, 0.3],
+      ["Jupiter is a", 0],
+      [question, lengthOf("Jupiter is a") + 300, 0.3],
     ];
     assert.deepEqual((await hear(t, sentence, sounds)).asked, [question]);
   });

@@ -100,13 +100,13 @@ export class EchoFilter {
     const matches = this.#match(utterance, said, isExpected);
     const stretches = this.#stretches(utterance, said, matches);
     const others = stretches.filter(({ isEcho }) => !isEcho);
-    const echo = lettersIn(stretches) - lettersIn(others);
+    const matched = stretches.filter(({ isEcho }) => isEcho);
+    const echo = lettersIn(matched);
+    if (echo >= MEASURED_LETTERS) this.#echoPeak ||= peakOf(matched);
     const isCertain = others.some((stretch) => stretch.isCertain);
     if (isPrompt && !isFinal && !isCertain && end - start < LEGIBLE_MS) return [];
 
     // What begins and ends with the voice, and is as loud throughout, is the voice, even if misheard.
-    const matched = stretches.filter(({ isEcho }) => isEcho);
-    if (echo >= MEASURED_LETTERS) this.#echoPeak ||= peakOf(matched);
     const spansVoice = isExpected && isPrompt && (!isFinal || endsWithVoice(this.#said, end));
     const isLevel = peakOf(others) < LOUDER * this.#echoPeak;
     if (spansVoice && isLevel && !isCertain && !others.some(halts)) return [];
