@@ -12,7 +12,7 @@ mod ggml;
 mod languages;
 mod model;
 mod network;
-mod openai;
+pub mod openai;
 mod stream;
 mod time;
 mod vocabulary;

@@ -14,6 +14,8 @@ use crate::level::rms;
 const TARGET: f32 = 0.07;
 /// What is kept of that frame's level from one frame to the next: -30 dB a second.
 const RELEASE: f32 = 0.895;
+/// The level is never more than 40 dB over the frame's own, so a bang is soon forgotten.
+const WIDEST_RANGE: f32 = 100.0;
 /// The gain stops rising at this level, which is below one bit of 16-bit audio.
 const QUIETEST: f32 = 1e-5;
 /// A burst of speech has begun above the first of these probabilities, and ended below the second.
@@ -46,7 +48,8 @@ impl VoiceDetector {
     pub fn probability(&mut self, frame: &[f32; FRAME]) -> f32 {
         self.samples.copy_within(FRAME.., 0);
         self.samples[CONTEXT..].copy_from_slice(frame);
-        self.level = rms(&self.samples).max(self.level * RELEASE).max(QUIETEST);
+        let own = rms(&self.samples);
+        self.level = (self.level * RELEASE).min(own * WIDEST_RANGE).max(own).max(QUIETEST);
         let (silero, gain) = (Silero::shared(), TARGET / self.level);
         let features = silero.encode(&self.samples.map(|sample| sample * gain));
 

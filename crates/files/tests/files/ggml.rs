@@ -9,6 +9,7 @@ use serde_json::Value;
 use sotto_files::{Kind, open, outline};
 use sotto_formats::{Bundle, Strings};
 use sotto_text::Tokenizer;
+use sotto_whisper::{Config, openai};
 
 use crate::fixtures::{checkpoint_in, downloaded, repository, run};
 
@@ -36,9 +37,10 @@ fn the_settings_and_the_tokenizer_are_the_checkpoints() {
         }
 
         let [made, given] = [&ours, &theirs].map(|model| json(model, "generation_config.json"));
-        for key in ["begin_suppress_tokens", "alignment_heads"] {
-            assert_eq!(made[key], given[key], "{key}");
-        }
+        assert_eq!(made["begin_suppress_tokens"], given["begin_suppress_tokens"]);
+        // The file lists no heads, so it gets those of OpenAI's model of its size.
+        let heads = openai::alignment_heads(&Config::of(&ours).unwrap());
+        assert_eq!(serde_json::json!(heads), given["alignment_heads"]);
         // Control tokens are never chosen, whether they are listed or not.
         let end = config["eos_token_id"].as_u64().unwrap();
         let [made, given] = [made, given].map(|generation| {
