@@ -15,18 +15,23 @@ const SLOW = [
   "webgpu-counts",
   "webgpu-faults",
   "app",
+  "app-files",
   "chat-models",
   "store",
   "load",
   "chat",
   "media",
+  "recordings",
+  "media-damage",
 ];
 
 /** These get the machine to themselves. */
 const ALONE = [
   // They keep pace with a microphone.
+  "app-live",
   "app-offline",
   "microphone",
+  "voice-answers",
   // A race shows only between threads that truly run at once.
   "threads",
   // "auto" times the GPU's reads, and leaves a slow one.

@@ -57,6 +57,24 @@ for (const needsKey of [false, true]) {
   });
 }
 
+test("a redirect within the page's origin needs no cache", async () => {
+  const headers = { "cache-control": "no-store" };
+  const url = redirect("/uncached", host("/near").url, { needsKey: true, headers });
+  await assertReplies(url, { headers: SECRETS });
+});
+
+test("a server that sends a request with no key to its login page is followed to the file", async () => {
+  const origin = host("/behind-login", FILES, cdn);
+  app.mount("/login", Buffer.from("Sign in."));
+  const url = app.mount("/members", (request, response) => {
+    response
+      .writeHead(302, { location: hasKey(request) ? origin.url + request.url : "/login" })
+      .end();
+  });
+  await assertReplies(url, { headers: SECRETS });
+  assertKept();
+});
+
 test("no header follows a second redirect that leaves the origin", async () => {
   const origin = host("/far", FILES, cdn);
   const url = redirect("/first", redirect("/second", origin.url, { needsKey: true }));

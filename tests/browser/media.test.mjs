@@ -145,6 +145,10 @@ describe("gives all of the sound", () => {
     assert.ok(duration > 0);
   });
 
+  test("of MP4 with Vorbis", async () => {
+    await assertDecodes(await make("mp4", "-c:a libvorbis"), await secondsOf(clip));
+  });
+
   for (const mimeType of ["audio/webm", "audio/mp4"]) {
     test(`of a MediaRecorder's ${mimeType} chunks, and of two takes in one Blob`, async (t) => {
       const take = () =>
@@ -188,7 +192,7 @@ describe("gives all of the sound", () => {
     }
   });
 
-  for (const extension of ["mp3", "aac", "ogg", "wav", "flac", "mka", "m4a"]) {
+  for (const extension of ["mp3", "aac", "ogg", "wav", "aiff", "flac", "mka", "m4a"]) {
     test(`of joined .${extension} files that differ in rate and channels`, async () => {
       const paths = [await make(extension), await make(extension, "-ar 44100 -ac 2")];
       const joined = Buffer.concat(await Promise.all(paths.map((path) => readFile(path))));
@@ -199,6 +203,49 @@ describe("gives all of the sound", () => {
       assertClose(result.seconds, seconds);
     });
   }
+
+  test("of two takes with a broken one between them", async () => {
+    const formats = [["wav"], ["aiff"], ["webm", "-live 1"], ["mp4", "-movflags empty_moov"]];
+    for (const [extension, args] of formats) {
+      const [bytes, each] = [await bytesOf(extension, args), await secondsOf(clip)];
+      const stub = bytes.subarray(0, args ? 100 : 30);
+      for (const count of [1, 2]) {
+        const parts = [bytes, stub, bytes].slice(0, count + 1);
+        const { error, seconds, losses } = await decode(Buffer.concat(parts));
+        assert.deepEqual([error, losses.length], [undefined, 1], `${extension} ${count}`);
+        assertClose(seconds, count * each, 2 * PADDING);
+      }
+    }
+  });
+
+  test("of a WAV with two chunks of samples, and none of a tag that is cut", async () => {
+    const bytes = await readFile(clip);
+    bytes.writeUInt32LE(bytes.length - 44, 40);
+    await assertDecodes(Buffer.concat([bytes, bytes.subarray(36)]), 2 * (await secondsOf(clip)));
+    const tag = Buffer.concat([Buffer.from("id3 \0\0\x01\0"), Buffer.alloc(60_000, 7)]);
+    await assertDecodes(Buffer.concat([bytes, tag]), await secondsOf(clip));
+  });
+
+  test("of AAC in other profiles and layouts, past the first batch", async () => {
+    for (const args of ["-af aloop=3:size=200000,pan=quad|c0=c0", "-profile:a aac_main"]) {
+      for (const extension of ["aac", "m4a"]) {
+        const path = await make(extension, args);
+        await assertDecodes(path, await secondsOf(path));
+      }
+    }
+  });
+
+  test("of Ogg Vorbis with a bad byte in its comments", async () => {
+    const bytes = await bytesOf("ogg", "-metadata title=Minutes");
+    bytes[bytes.indexOf("Minutes")] ^= 1;
+    await assertDecodes(bytes, await secondsOf(clip));
+  });
+
+  test("from its start, of a file whose clock begins late", async () => {
+    for (const extension of ["webm", "mp4"]) {
+      await assertDecodes(await make(extension, "-output_ts_offset 100"), await secondsOf(clip));
+    }
+  });
 
   test("of files with tags at both ends", async () => {
     const head = Buffer.concat([Buffer.from("ID3\x03\0\0\0\x01\0\0"), Buffer.alloc(2 ** 14)]);
@@ -230,8 +277,8 @@ describe("gives all of the sound", () => {
     }
   });
 
-  test("of a second track, when the first is silent or cannot be decoded", async () => {
-    const silence = "-f lavfi -i anullsrc=r=8000:cl=stereo:d=2 -map 1 -map 0";
+  test("of a second track, when the first has only a click or cannot be decoded", async () => {
+    const silence = "-f lavfi -i aevalsrc='lt(t,0.005)/100|0':s=8000:d=2 -map 1 -map 0";
     const cases = [["mkv"], ["mp4"], ["ogg"], ["mkv", "-c:a:0 wmav2 -b:a:0 32k"]];
     for (const [extension, args = ""] of cases) {
       const { error, layouts } = await decode(await make(extension, `${silence} ${args}`));
@@ -336,6 +383,7 @@ describe("refuses", () => {
   test("a codec that nothing decodes, by its name", async () => {
     await assertFails(await make("wav", "-c:a g722 -ar 16000"), "unsupported-audio", /G.722/);
     await assertFails(await make("mp4", "-c:a ac3"), "unsupported-audio", /AC-3.*ffmpeg/);
+    await assertFails(await make("mp2", "-ar 48000"), "unsupported-audio", /384 kbit.s mono MP2/);
     await assertFails(await make("wma"), "unsupported-audio", /WMA/);
   });
 });

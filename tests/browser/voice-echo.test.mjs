@@ -27,11 +27,11 @@ function timed(text, startMs) {
  */
 async function hear(t, reply, sounds, { leadMs = 0, hasWordTimes = true } = {}) {
   const pass = fakeClock(t);
-  const lengths = [leadMs + lengthOf(reply)];
+  const lengths = reply.split(/(?<=[.?]) /).map((sentence) => leadMs + lengthOf(sentence));
   const speak = (_, signal) =>
     new Promise((resolve) => {
       if (lengths.length === 0) resolve();
-      else setTimeout(resolve, lengths.pop());
+      else setTimeout(resolve, lengths.shift());
       signal.addEventListener("abort", resolve);
     });
   const talk = await start({ answer: reply, speak });
@@ -90,6 +90,19 @@ describe("with no echo", () => {
     assert.deepEqual((await hear(t, sentence, [[question, 800]])).asked, [question]);
   });
 
+  for (const [reply, answer, startMs] of [
+    ["Should I delete the file?", "No, don't delete the file.", 500],
+    ["Shall I send fifty dollars?", "Send fifteen dollars.", 600],
+    [INTERRUPTIONS[1][0], "Nine in the morning?", 100],
+    ["Your balance is low. Send fifty dollars anyway?", "Send fifteen dollars.", 1200],
+    ["There are two flights. The morning flight is cheaper.", "The evening flight.", 1400],
+    ["I found an old copy. Should I delete the file?", "Don't delete the file.", 1300],
+  ]) {
+    test(`"${answer}" is heard ${startMs} ms into "${reply}"`, async (t) => {
+      assert.deepEqual((await hear(t, reply, [[answer, startMs]])).asked, [answer]);
+    });
+  }
+
   test("a transcriber need not time its words", async (t) => {
     const [question, answer] = ANSWERS[0];
     const sounds = [[answer, lengthOf(question) + 100]];
@@ -113,7 +126,11 @@ describe("with an echo", () => {
     }
   }
 
-  for (const [question, answer] of [...ANSWERS, ["Should I delete the file?", "No."]]) {
+  for (const [question, answer] of [
+    ...ANSWERS,
+    ["Should I delete the file?", "No."],
+    ["Yes or no?", "No."],
+  ]) {
     for (const pauseMs of [200, 600]) {
       test(`"${answer}" is heard ${pauseMs} ms after the echo of "${question}"`, async (t) => {
         const sounds = [

@@ -65,6 +65,8 @@ export interface Codec {
    * only the container knows.
    */
   durationOf?(data: Uint8Array): number;
+  /** A decoder must see the first packet before any other. */
+  needsFirstPacket?: boolean;
   /** How WebCodecs is asked for it. */
   webCodecs?: Pick<AudioDecoderConfig, "codec" | "description">;
   /** The package's own decoder, which may have to be fetched. */

@@ -11,6 +11,7 @@ import {
   LATENCY_MS,
   LONGEST_TAIL_MS,
   lettersInEarshot,
+  outlastsSentence,
   type SaidLetter,
   spokenMs,
 } from "./playback.js";
@@ -32,7 +33,7 @@ const PROMPT_MS = 700;
 const LEGIBLE_MS = 1600;
 /** A slow voice may take this long to begin. */
 const LEAD_MS = 2500;
-/** How far from an even voice a word is still in step: where an echo is expected, and elsewhere. */
+/** How far behind an even voice a word is still in step: where an echo is expected, and elsewhere. */
 const [LOOSE_STEP_MS, TIGHT_STEP_MS] = [1400, 450];
 /** A person may quote the reply, for fewer letters than this. */
 const QUOTE_LETTERS = 20;
@@ -42,8 +43,9 @@ const SURE_SHARE = 0.8;
 const MEASURED_LETTERS = 8;
 /** A person who is heard over an echo is louder than it by 2 dB. No word of the echo is by 5 dB. */
 const [LOUDER, FAR_LOUDER] = [1.25, 1.8];
-/** Word times are no more exact than this. */
+/** Word times and matches are no more exact than these. */
 const SLACK_MS = 100;
+const SLACK_LETTERS = 2;
 
 export interface HeardWord {
   text: string;
@@ -63,6 +65,12 @@ export interface Utterance {
   own?: { start: number; end: number } | undefined;
 }
 
+/**
+ * What is known of an echo when an utterance begins. One has just been heard; or the voice has only
+ * begun; or the source has been quiet for a part of a sentence, or for a whole one.
+ */
+type Expectation = "heard" | "possible" | "late" | "absent";
+
 /** Neighbouring words of one kind. */
 interface Stretch {
   words: HeardWord[];
@@ -70,6 +78,9 @@ interface Stretch {
   isEcho: boolean;
   /** Some of it cannot be the voice, however badly that was heard. */
   isCertain: boolean;
+  /** It is echo from a sentence's first word, and to a sentence's last. */
+  opensSentence: boolean;
+  endsSentence: boolean;
 }
 
 export class EchoFilter {
@@ -96,7 +107,8 @@ export class EchoFilter {
   #separate(utterance: Utterance, said: SaidLetter[]): HeardWord[] {
     const { words, isFinal, start, end } = utterance;
     const isPrompt = said.some(({ sentence }) => isWithin(start - sentence.start, PROMPT_MS));
-    const isExpected = this.#isExpected(start);
+    const expectation = this.#expectation(start);
+    const isExpected = expectation === "heard" || expectation === "possible";
     const matches = this.#match(utterance, said, isExpected);
     const stretches = this.#stretches(utterance, said, matches);
     const others = stretches.filter(({ isEcho }) => !isEcho);
@@ -113,15 +125,21 @@ export class EchoFilter {
 
     const { ownWords } = RULES[isFinal || echo === 0 ? "final" : "partial"];
     if (isFinal) {
-      const opensWithEcho = stretches[0]?.isEcho;
-      const isPlainEcho =
-        (opensWithEcho || isPrompt) &&
-        (echo >= QUOTE_LETTERS || echo >= SURE_SHARE * lettersIn(stretches));
+      const [opening] = stretches;
+      const isMostly = echo >= SURE_SHARE * lettersIn(stretches) && expectation !== "absent";
+      const holdsEcho =
+        expectation === "heard" ||
+        (isExpected &&
+          outlastsSentence(this.#said, start, end) &&
+          (opening?.isEcho || !isCertain)) ||
+        (opening?.opensSentence && (echo >= QUOTE_LETTERS || isMostly)) ||
+        (others.length === 0 && isVerbatim(words, said));
       // An echo begins with the utterance, so a match there counts sooner.
       const isQuote =
-        echo < (opensWithEcho ? QUOTE_LETTERS / 2 : QUOTE_LETTERS) &&
+        !(isExpected && opening?.opensSentence && opening.endsSentence) &&
+        echo < (opening?.isEcho ? QUOTE_LETTERS / 2 : QUOTE_LETTERS) &&
         (isCertain || others.flatMap((stretch) => stretch.words).length >= ownWords);
-      if (echo === 0 || isQuote || !(isExpected || isPlainEcho)) return words;
+      if (echo === 0 || isQuote || !holdsEcho) return words;
     }
 
     const kept = new Set<Stretch | undefined>();
@@ -135,10 +153,12 @@ export class EchoFilter {
     return [...kept].flatMap((stretch) => stretch?.words ?? []);
   }
 
-  /** A source that stayed quiet while the voice spoke does not carry it. */
-  #isExpected(start: number): boolean {
+  #expectation(start: number): Expectation {
     const quietMs = spokenMs(this.#said, this.#echoedAt, start);
-    return quietMs < (this.#echoedAt > -Infinity ? LEAD_MS : PROMPT_MS);
+    if (this.#echoedAt > -Infinity && quietMs < LEAD_MS) return "heard";
+    if (quietMs < TIGHT_STEP_MS) return "possible";
+    const over = this.#said.filter(({ end }) => end < start);
+    return spokenMs(over, this.#echoedAt, start) < PROMPT_MS ? "late" : "absent";
   }
 
   #match({ words, isFinal, own }: Utterance, said: SaidLetter[], isExpected: boolean): Match[] {
@@ -157,14 +177,15 @@ export class EchoFilter {
       if (!first || word.start > first.latest || word.end < first.sentence.start) return Infinity;
       const lag = word.start - first.expected;
       if (first.index > 0) {
-        return Math.abs(lag) < (isLenient ? LOOSE_STEP_MS : TIGHT_STEP_MS)
-          ? fromAnywhere
-          : Infinity;
+        // An echo cannot lead the voice, but no voice is quite even.
+        const isEarly = lag < -SLACK_MS - (first.expected - first.sentence.start) / 4;
+        const isLate = lag > (isLenient ? LOOSE_STEP_MS : TIGHT_STEP_MS);
+        return isEarly || isLate ? Infinity : fromAnywhere;
       }
       // A voice that is slow to begin still begins with its first word.
       const opensAlike = soundOf(letters[at]?.[0]) === soundOf(first.letter);
       const isInTime = first.sentence.isWhole || lag < LEAD_MS;
-      if (!isLenient && lag > PROMPT_MS && !(opensAlike && isInTime)) return Infinity;
+      if (!isLenient && lag > TIGHT_STEP_MS && !(opensAlike && isInTime)) return Infinity;
       // A sentence of a few letters cannot earn much.
       return Math.min(fromStart, (first.remaining + 1) / 2);
     };
@@ -185,10 +206,10 @@ export class EchoFilter {
     for (const [at, word] of words.entries()) {
       const [match, last, letters] = [matches[at], stretches.at(-1), lettersOf(word.text).length];
       const isEcho = match !== undefined;
-      if (isEcho) {
-        const isOver = (said[match - 1]?.remaining ?? Infinity) < 2;
-        tailMs = isOver ? Math.min(lagMs, LATENCY_MS) : lagMs;
-      }
+      const reached = isEcho ? said[match - 1] : undefined;
+      const endsSentence = reached !== undefined && reached.remaining < SLACK_LETTERS;
+      const opensSentence = reached !== undefined && reached.index < letters + SLACK_LETTERS;
+      if (isEcho) tailMs = endsSentence ? Math.min(lagMs, LATENCY_MS) : lagMs;
       const isCertain =
         !isEcho &&
         letters > 0 &&
@@ -197,7 +218,9 @@ export class EchoFilter {
         last.words.push(word);
         last.letters += letters;
         last.isCertain ||= isCertain;
-      } else stretches.push({ words: [word], letters, isEcho, isCertain });
+        last.endsSentence ||= endsSentence;
+      } else
+        stretches.push({ words: [word], letters, isEcho, isCertain, opensSentence, endsSentence });
     }
     return stretches;
   }
@@ -212,6 +235,14 @@ function isCommand(
   const halt = HALT.exec(text)?.[0].toLowerCase();
   if (!halt || ![before?.text ?? ".", text].every((one) => /\p{P}\s*$/u.test(one))) return false;
   return !said.some(({ index, sentence }) => !index && sentence.text.toLowerCase().includes(halt));
+}
+
+function isVerbatim(words: HeardWord[], said: SaidLetter[]): boolean {
+  const heard = words.flatMap(({ text }) => lettersOf(text)).join("");
+  return said
+    .map(({ letter }) => letter)
+    .join("")
+    .includes(heard);
 }
 
 const halts = ({ words }: Stretch): boolean => HALT.test(words.map(({ text }) => text).join(""));

@@ -50,6 +50,12 @@ export function endsWithVoice(said: readonly Said[], time: number): boolean {
   return said.some(({ end, isWhole }) => isWhole && Math.abs(time - end) < LONGEST_TAIL_MS);
 }
 
+/** Whether a sound lasted about as long as the sentence in which it began. */
+export function outlastsSentence(said: readonly Said[], start: number, end: number): boolean {
+  const sentence = said.find((one) => one.end + LATENCY_MS > start);
+  return sentence !== undefined && end > sentence.end - LONGEST_TAIL_MS;
+}
+
 /** How long the voice spoke between two times. */
 export function spokenMs(said: readonly Said[], from: number, to: number): number {
   const overlap = ({ start, end }: Said): number => Math.min(end, to) - Math.max(start, from);

@@ -31,9 +31,14 @@ export function aac(config: Uint8Array, statedChannels: number): Codec {
     sampleRate,
     channels,
     durationOf: core <= OBJECT.ltp ? () => frames / sampleRate : undefined,
-    webCodecs: { codec: `mp4a.40.${type}`, description: config },
-    openDecoder: core === OBJECT.lc && frames === 1024 ? open : undefined,
+    webCodecs: { codec: `mp4a.40.${type <= OBJECT.ltp ? OBJECT.lc : type}`, description: config },
+    openDecoder: isPlain(core, layout) && frames === 1024 ? open : undefined,
   };
+}
+
+/** symphonia decodes only these. A browser is asked for LC, and goes by what the stream says. */
+function isPlain(objectType: number, layout: number): boolean {
+  return objectType === OBJECT.lc && (layout === 1 || layout === 2);
 }
 
 /** `blockOf` gives a packet's raw data block. */
@@ -68,13 +73,16 @@ export function adtsHeader(bytes: Uint8Array, at: number): FrameHeader | undefin
   const sampleRate = RATES[rateIndex];
   if (!sampleRate || length < 8) return undefined;
   const channels = channelsOf(layout) ?? 2;
+  // The header is two bytes longer with a checksum.
+  const blockOf = (frame: Uint8Array): Uint8Array => frame.subarray((frame[1] ?? 0) & 1 ? 7 : 9);
   const codec = (): Codec => ({
     name: "AAC",
     sampleRate,
     channels,
-    webCodecs: { codec: `mp4a.40.${profile + 1}` },
-    // The header is two bytes longer with a checksum.
-    openDecoder: opener(sampleRate, channels, (data) => data.subarray((data[1] ?? 0) & 1 ? 7 : 9)),
+    webCodecs: { codec: `mp4a.40.${OBJECT.lc}` },
+    // With no layout here, the first frame describes it.
+    needsFirstPacket: layout === 0,
+    openDecoder: isPlain(profile + 1, layout) ? opener(sampleRate, channels, blockOf) : undefined,
   });
   const duration = ((blocks + 1) * 1024) / sampleRate;
   return { kind: `AAC ${profile} ${sampleRate} ${layout}`, length, duration, codec };

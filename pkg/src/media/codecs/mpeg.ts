@@ -3,6 +3,7 @@
 import { hasTag, tag, uint } from "../bytes.js";
 import { openSymphonia } from "../decoders/wasm.js";
 import type { Codec } from "../types.js";
+import { unknownCodec } from "./others.js";
 
 /** In kbit/s, for the indexes 1 to 14. */
 const BITRATES = {
@@ -36,20 +37,25 @@ export function mpegHeader(bytes: Uint8Array, at: number): FrameHeader | undefin
   if (!bitrate || !sampleRate) return undefined;
   const channels = ((bits >> 6) & 3) === 3 ? 1 : 2;
   const frames = layer === "mp3" && divisor > 1 ? 576 : 1152;
+  // ffmpeg writes it by default, and the decoders hold to the standard.
+  const isForbidden = layer === "mp2" && channels === 1 && bitrate > 192;
   const duration = frames / sampleRate;
   return {
     kind: `${layer} ${sampleRate} ${channels}`,
     length: Math.floor((frames * 125 * bitrate) / sampleRate) + ((bits >> 9) & 1),
     duration,
-    codec: () => ({
-      name: layer.toUpperCase(),
-      sampleRate,
-      channels,
-      durationOf: () => duration,
-      // FFmpeg's decoder, which Chromium and Firefox have, takes layer II as well.
-      webCodecs: { codec: "mp3" },
-      openDecoder: (assets) => openSymphonia(assets, layer, sampleRate, channels),
-    }),
+    codec: () =>
+      isForbidden
+        ? unknownCodec(`${bitrate} kbit/s mono MP2`)
+        : {
+            name: layer.toUpperCase(),
+            sampleRate,
+            channels,
+            durationOf: () => duration,
+            // FFmpeg's decoder, which Chromium and Firefox have, takes layer II as well.
+            webCodecs: { codec: "mp3" },
+            openDecoder: (assets) => openSymphonia(assets, layer, sampleRate, channels),
+          },
   };
 }
 

@@ -8,6 +8,8 @@ const PREROLL = { seconds: 0.3, bytes: 1024, packets: 128 };
 
 export interface Batch {
   codec: Codec;
+  /** The first packet of a codec that `needsFirstPacket`. */
+  primer: Packet | undefined;
   /** The packets just before, which a new decoder needs to find its state. */
   preroll: Packet[];
   packets: Packet[];
@@ -17,6 +19,7 @@ export async function* batchesOf(
   items: AsyncIterable<Packet | Damage>,
 ): AsyncGenerator<Batch | Damage> {
   let batch: Batch | undefined;
+  let first: Packet | undefined;
   let [seconds, bytes] = [0, 0];
   try {
     for await (const item of items) {
@@ -36,7 +39,9 @@ export async function* batchesOf(
         yield item;
         continue;
       }
-      batch ??= { codec: item.codec, preroll, packets: [] };
+      if (first?.codec !== item.codec) first = item;
+      const primer = item.codec.needsFirstPacket ? first : undefined;
+      batch ??= { codec: item.codec, primer, preroll, packets: [] };
       batch.packets.push(item);
       seconds += item.duration;
       bytes += item.data.length;

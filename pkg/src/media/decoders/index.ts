@@ -60,7 +60,11 @@ class Decoder {
       if (hasHung) throw error;
     });
     // WebCodecs does not say which packet it failed on.
-    return own ? this.#decodeWith(own, batch) : (outputs ?? decodeAround(batch));
+    if (own) return this.#decodeWith(own, batch);
+    return (outputs ?? (await decodeAround(batch))).map((pcm, index) => {
+      const isSwallowed = !pcm?.channels[0]?.length && batch.packets[index]?.duration;
+      return isSwallowed ? undefined : pcm;
+    });
   }
 
   #openOwn(): Promise<PacketDecoder> {

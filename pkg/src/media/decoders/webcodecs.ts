@@ -38,8 +38,9 @@ function configOf({ webCodecs, sampleRate, channels }: Codec): AudioDecoderConfi
   return { codec: "", ...webCodecs, sampleRate, numberOfChannels: channels };
 }
 
-export async function decodeBatch({ codec, preroll, packets }: Batch): Promise<Outcome> {
+export async function decodeBatch({ codec, primer, preroll, packets }: Batch): Promise<Outcome> {
   const all = [...preroll, ...packets];
+  if (primer && primer !== all[0]) all.unshift(primer);
   const decoded = await run(codec, all);
   if (!Array.isArray(decoded)) return decoded;
   const [first] = decoded;
@@ -70,18 +71,14 @@ export async function decodeBatch({ codec, preroll, packets }: Batch): Promise<O
 }
 
 /** Finds the bad packets of a batch that has failed by halving it, and decodes the others. */
-export async function decodeAround({
-  codec,
-  preroll,
-  packets,
-}: Batch): Promise<(Pcm | undefined)[]> {
+export async function decodeAround(batch: Batch): Promise<(Pcm | undefined)[]> {
   const outputs: (Pcm | undefined)[] = [];
-  let before = preroll;
+  let before = batch.preroll;
   async function split(failed: Packet[]): Promise<void> {
     const middle = Math.ceil(failed.length / 2);
     for (const half of [failed.slice(0, middle), failed.slice(middle)]) {
       if (half.length === 0) continue;
-      let good = (await decodeBatch({ codec, preroll: before, packets: half })).outputs;
+      let good = (await decodeBatch({ ...batch, preroll: before, packets: half })).outputs;
       if (!good && half.length > 1) {
         await split(half);
         continue;
@@ -89,13 +86,13 @@ export async function decodeAround({
       if (!good && before.length > 0) {
         // The last batch may have ended with the bad packet.
         before = [];
-        good = (await decodeBatch({ codec, preroll: before, packets: half })).outputs;
+        good = (await decodeBatch({ ...batch, preroll: before, packets: half })).outputs;
       }
       outputs.push(...(good ?? [undefined]));
       before = good ? prerollFrom([...before, ...half]) : [];
     }
   }
-  await split(packets);
+  await split(batch.packets);
   return outputs;
 }
 

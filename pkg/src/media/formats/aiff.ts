@@ -6,8 +6,14 @@ import { quickTimeCodec } from "../codecs/quicktime.js";
 import { checkLayout } from "../failures.js";
 import type { Container } from "../types.js";
 import { blockContainer, findChunk, samplesIn } from "./chunks.js";
+import { openJoined, type Part } from "./joined-chunks.js";
 
-export async function openAiff(file: Blob): Promise<Container> {
+export function openAiff(file: Blob): Promise<Container> {
+  const signature = /^FORM.{4}AIF[FC]/s;
+  return openJoined(file, { signature, samplesId: "SSND", littleEndian: false, openPart });
+}
+
+async function openPart(file: Blob): Promise<Part> {
   const window = new FileWindow(file);
   const common = await window.read((await findChunk(window, "COMM", false)).start, 22);
   const sound = await findChunk(window, "SSND", false);
@@ -21,5 +27,6 @@ export async function openAiff(file: Blob): Promise<Container> {
   const codec = quickTimeCodec(type, { bits, sampleRate, channels }) ?? unknownCodec(`"${type}"`);
   const samples = await samplesIn(window, sound, false);
   const offset = viewOf(await window.read(sound.start, 4)).getUint32(0);
-  return blockContainer(file, { ...samples, start: samples.start + 8 + offset }, codec);
+  const part = blockContainer(file, { ...samples, start: samples.start + 8 + offset }, codec);
+  return { ...part, start: sound.start - 8, end: samples.end };
 }

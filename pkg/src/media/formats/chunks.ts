@@ -22,6 +22,8 @@ export interface Samples {
 
 /** Writers miscount by a header or a last block. */
 const SLACK_BYTES = 128;
+/** These are taken for chunks even where the file ends within them. */
+const KNOWN = /^(RIFF|RF64|FORM|LIST|id3 |ID3 |data|SSND|bext|iXML|_PMX|JUNK|cue |smpl)$/;
 const PACKET_BYTES = 16_384;
 
 export async function findChunk(
@@ -78,7 +80,7 @@ export async function chunkEnd(
   const header = await window.read(at, 8);
   if (header.length < 8 || !/^\w[\w ]{3}$/.test(tag(header))) return undefined;
   const end = at + 8 + viewOf(header).getUint32(4, littleEndian);
-  return end <= window.size || /^(RIFF|LIST)$/.test(tag(header)) ? end : undefined;
+  return end <= window.size || KNOWN.test(tag(header)) ? end : undefined;
 }
 
 export function blockContainer(file: Blob, samples: Samples, codec: BlockCodec | Codec): Container {

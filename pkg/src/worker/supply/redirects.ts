@@ -37,26 +37,21 @@ export async function requestModelFile(
     });
   if (Object.keys(sticky).length === 0) return ask(url, droppable);
 
-  /** Follows the redirect without the headers that it would pass on. */
-  async function follow(from: URL, cache?: RequestCache): Promise<Response | undefined> {
-    const response = await ask(from, droppable, cache && { cache }).catch(() => undefined);
-    if (response?.redirected) return response;
-    await response?.body?.cancel();
-    return undefined;
-  }
-
   let from = url;
   for (let count = 0; count < MOST_REDIRECTS; count++) {
     const direct = await ask(from, secrets, { redirect: "manual" });
     if (direct.type !== "opaqueredirect") return direct;
-    let followed = await follow(from);
-    if (followed && new URL(followed.url).origin !== url.origin) return followed;
-    // The server redirects only a request that has the headers. So the cache is given that answer.
-    followed ??= await ask(from, secrets, { redirect: "manual", cache: "reload" }).then(() =>
-      follow(from, "force-cache"),
-    );
-    if (!followed) break;
-    await followed.body?.cancel();
+    if (from.origin === location.origin) {
+      // In this mode, the browser fails a request before it would leave the page's origin.
+      const near = await ask(from, secrets, { mode: "same-origin" }).catch(() => undefined);
+      if (near) return near;
+    }
+    // The redirect is put in the HTTP cache, and followed from there without the headers. If it
+    // may not be stored, the server is asked without them.
+    await ask(from, secrets, { redirect: "manual", cache: "reload" });
+    const followed = await ask(from, droppable, { cache: "force-cache" }).catch(() => undefined);
+    await followed?.body?.cancel();
+    if (!followed?.redirected) break;
     from = new URL(followed.url);
     if (from.origin !== url.origin) return ask(from, {});
   }

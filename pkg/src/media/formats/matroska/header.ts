@@ -105,6 +105,12 @@ function audioTrack(entry: Uint8Array): AudioTrack {
   };
 }
 
+/** The three headers are laced as the frames of a block are, in MP4 too. */
+export function lacedVorbis(setup: Uint8Array): Codec {
+  const [identification, , books] = unlace(setup, "xiph");
+  return identification && books ? vorbis(identification, books) : unknownCodec("Vorbis");
+}
+
 function codecOf(entry: Uint8Array, firstPacket: Uint8Array): Codec {
   const id = tag(childOf(entry, ID.codecId) ?? new Uint8Array(), 0, 32).replaceAll("\0", "");
   const [setup, audio] = [childOf(entry, ID.codecPrivate), childOf(entry, ID.audio)];
@@ -125,9 +131,7 @@ function codecOf(entry: Uint8Array, firstPacket: Uint8Array): Codec {
     if (id === "A_FLAC") return flac(setup.subarray(8));
     if (id === "A_ALAC") return alac(setup.subarray(-24));
     if (id === "A_MS/ACM") return waveCodec(setup);
-    // Its three headers are laced as the frames of a block are.
-    const [identification, , books] = id === "A_VORBIS" ? unlace(setup, "xiph") : [];
-    if (identification && books) return vorbis(identification, books);
+    if (id === "A_VORBIS") return lacedVorbis(setup);
   }
   return unknownCodec(id.replace(/^A_/, ""));
 }

@@ -1,11 +1,12 @@
 /** WebM and Matroska, also when several recordings are joined end to end. */
 
-import { concat, FileWindow } from "../../bytes.js";
+import { concat, FileWindow, uint } from "../../bytes.js";
 import { noSound } from "../../failures.js";
 import { joined, steadied } from "../../timestamps.js";
 import type { Codec, Container, Damage, Packet } from "../../types.js";
+import { lossOf, unlessBroken } from "../unreadable.js";
 import { walk } from "./blocks.js";
-import { MAX_HEADER_BYTES } from "./ebml.js";
+import { ID, MAX_HEADER_BYTES } from "./ebml.js";
 import { type AudioTrack, type Header, readHeader } from "./header.js";
 
 /** The least that a cut is taken to have lost. */
@@ -16,14 +17,29 @@ const MAX_UNTIMED_PACKETS = 16_384;
 const USUAL_BYTES_A_SECOND = 8000;
 
 export async function openMatroska(file: Blob): Promise<Container> {
-  const { audio, duration, end } = await readHeader(new FileWindow(file), 0);
+  const window = new FileWindow(file);
+  const header = await readHeader(window, 0);
+  const { audio, duration, end } = header;
   if (audio.length === 0) throw noSound();
   return {
     tracks: audio.map((_, index) => () => joined(recordings(new FileWindow(file), index))),
     // More may follow the segment.
-    duration: end !== undefined && end < file.size - 1024 ? undefined : duration,
+    duration:
+      end !== undefined && end < file.size - 1024 ? undefined : await lengthOf(window, header),
     declaresLength: duration !== undefined || end !== undefined,
   };
+}
+
+/** The declared duration counts from zero, even where the clusters begin later. */
+async function lengthOf(window: FileWindow, header: Header): Promise<number | undefined> {
+  const { body, numbers, tick, duration } = header;
+  for await (const found of walk(window, body, numbers, 0)) {
+    if (found.type === "junk") break;
+    if (found.type !== "cluster") continue;
+    const start = found.ticks * tick;
+    return duration && duration > start ? duration - start : duration;
+  }
+  return duration;
 }
 
 async function* recordings(
@@ -31,9 +47,14 @@ async function* recordings(
   index: number,
 ): AsyncGenerator<AsyncIterable<Packet | Damage>> {
   for (let at = 0; at < window.size; ) {
-    const header = await readHeader(window, at);
-    const track = header.audio[index] ?? header.audio[0];
-    if (!track) throw noSound();
+    const header = await unlessBroken(readHeader(window, at));
+    const track = header?.audio[index] ?? header?.audio[0];
+    if (!header || !track) {
+      const next = await window.find(at + 1, 4, (bytes, at) => uint(bytes, at, 4) === ID.ebml);
+      yield lossOf(next - at);
+      at = next;
+      continue;
+    }
     const segment = new Segment(window, header, track);
     yield steadied(segment.read());
     at = segment.end;

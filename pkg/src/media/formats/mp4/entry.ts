@@ -10,6 +10,7 @@ import { pcm } from "../../codecs/pcm.js";
 import { quickTimeCodec } from "../../codecs/quicktime.js";
 import { checkLayout, damaged } from "../../failures.js";
 import type { Codec } from "../../types.js";
+import { lacedVorbis } from "../matroska/header.js";
 import { boxAt, childOf } from "./boxes.js";
 
 /** By version, the bytes before an entry's own boxes. */
@@ -22,7 +23,7 @@ const NAMES: Record<string, string> = {
   enca: "DRM-protected",
 };
 /** MPEG-4's object type indications. */
-const OBJECTS = { aac: [0x40, 0x66, 0x67, 0x68], mpeg: [0x69, 0x6b] };
+const OBJECTS = { aac: [0x40, 0x66, 0x67, 0x68], mpeg: [0x69, 0x6b], vorbis: 0xdd };
 const DESCRIPTOR = { stream: 3, decoder: 4, specific: 5 };
 const LPCM_FLAG = { float: 1, bigEndian: 2, signed: 4 };
 
@@ -60,6 +61,7 @@ export function codecOf(
       const { object, config } = readDescriptors(required("esds").subarray(4));
       if (OBJECTS.mpeg.includes(object)) return mpegCodec(firstPacket, sampleRate, channels);
       if (OBJECTS.aac.includes(object) && config) return aac(config, channels);
+      if (object === OBJECTS.vorbis && config) return lacedVorbis(config);
       return unknownCodec(`MPEG-4 type 0x${object.toString(16)}`);
     }
     case ".mp3":

@@ -7,6 +7,7 @@ import { joined, steadied } from "../../timestamps.js";
 import type { Codec, Container, Damage, Packet } from "../../types.js";
 import { packetsOf } from "../chunks.js";
 import { areTags } from "../tags.js";
+import { lossOf, unlessBroken } from "../unreadable.js";
 import { type Box, boxAt, childOf, MAX_HEADER_BYTES } from "./boxes.js";
 import { codecOf } from "./entry.js";
 import { fragmentSamples } from "./fragments.js";
@@ -77,13 +78,19 @@ async function* recordings(
   first: Part,
   index: number,
 ): AsyncGenerator<AsyncIterable<Packet | Damage>> {
-  for (let part = first; ; ) {
-    const track = part.movie.audio[index] ?? part.movie.audio[0];
-    if (!track) throw noSound();
-    const reader = new Reader(part, track);
-    yield steadied(reader.read());
-    if (reader.end >= part.file.size) return;
-    part = await openPart(part.file.slice(reader.end));
+  for (let [file, part]: [Blob, Part | undefined] = [first.file, first]; file.size > 0; ) {
+    const track = part?.movie.audio[index] ?? part?.movie.audio[0];
+    let end: number;
+    if (part && track) {
+      const reader = new Reader(part, track);
+      yield steadied(reader.read());
+      end = reader.end;
+    } else {
+      end = await findBox(new FileWindow(file), 1, ["ftyp", ""]);
+      yield lossOf(end);
+    }
+    file = file.slice(Math.min(end, file.size));
+    part = await unlessBroken(openPart(file));
   }
 }
 

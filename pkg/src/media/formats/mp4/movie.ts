@@ -43,10 +43,12 @@ export function readMovie(moov: Uint8Array): Movie {
   const isEnabled = (trak: Uint8Array): number => new Fields(childOf(trak, "tkhd")).flags & 1;
   const kindOf = (trak: Uint8Array): string => tag(childOf(trak, "mdia", "hdlr") ?? trak, 8);
   const hasPicture = traks.some((trak) => kindOf(trak) === "vide");
+  const played = traks.filter((trak) => /^(vide|soun)$/.test(kindOf(trak)));
+  const origin = played.reduce((least, trak) => Math.min(least, editsOf(trak).delay), Infinity);
   const audio = traks
     .filter((trak) => kindOf(trak) === "soun")
     .sort((a, b) => isEnabled(b) - isEnabled(a))
-    .map((trak) => readTrack(trak, moov, timescale));
+    .map((trak) => readTrack(trak, moov, timescale, origin));
   const extension = childOf(moov, "mvex");
   const fragmentedSeconds = new Fields(childOf(extension, "mehd")).time() / timescale || undefined;
   return { audio, hasPicture, isFragmented: extension !== undefined, fragmentedSeconds };
@@ -59,20 +61,33 @@ function timescaleOf(header: Fields): number {
   return header.next();
 }
 
-function readTrack(trak: Uint8Array, moov: Uint8Array, movieTimescale: number): MovieTrack {
+/** Only the start of an edit list is followed: a delay in the movie's ticks, and priming in the track's. */
+function editsOf(trak: Uint8Array): { delay: number; priming?: number } {
+  const edits = new Fields(childOf(trak, "edts", "elst"));
+  if (edits.next() === 0) return { delay: 0 };
+  let delay = 0;
+  while (edits.bytesLeft > 0) {
+    const [length, start] = [edits.time(), edits.optionalTime(), edits.next()];
+    if (start !== undefined) return { delay, priming: start };
+    delay += length;
+  }
+  return { delay, priming: 0 };
+}
+
+/** `origin` is when the movie's first track begins. */
+function readTrack(
+  trak: Uint8Array,
+  moov: Uint8Array,
+  movieTimescale: number,
+  origin: number,
+): MovieTrack {
   const id = timescaleOf(new Fields(childOf(trak, "tkhd")));
   const timescale = timescaleOf(new Fields(childOf(trak, "mdia", "mdhd")));
   const tables = childOf(trak, "mdia", "minf", "stbl");
   if (!tables || !timescale) throw damaged("its MP4 index is incomplete");
 
-  // Only the start of an edit list is followed: a delay, and then the priming to leave out.
-  const edits = new Fields(childOf(trak, "edts", "elst"));
-  let shift = edits.next() > 0 ? 0 : -statedPriming(moov) / timescale;
-  while (edits.bytesLeft > 0) {
-    const [length, start] = [edits.time(), edits.optionalTime(), edits.next()];
-    shift += start === undefined ? length / movieTimescale || 0 : -start / timescale;
-    if (start !== undefined) break;
-  }
+  const { delay, priming = statedPriming(moov) } = editsOf(trak);
+  const shift = (delay - origin) / (movieTimescale || 1) - priming / timescale;
 
   const durations = new Fields(childOf(tables, "stts"));
   let ticks = 0;

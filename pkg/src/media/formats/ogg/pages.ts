@@ -33,6 +33,7 @@ export interface Junk {
 export async function* pagesOf(window: FileWindow): AsyncGenerator<Page | Junk> {
   // Some writers leave the checksums out, or get them all wrong.
   let hasChecksums = true;
+  let isBeforeAudio = true;
   for (let at = 0; at < window.size; ) {
     const bytes = await window.read(at, MAX_PAGE_BYTES);
     const isPage = hasTag(bytes, 0, CAPTURE);
@@ -40,8 +41,12 @@ export async function* pagesOf(window: FileWindow): AsyncGenerator<Page | Junk> 
     const isWhole = isPage && length <= bytes.length;
     const isSound = isWhole && hasChecksum(bytes.subarray(0, length));
     if (at === 0) hasChecksums = isSound;
-    if (isWhole && (isSound || !hasChecksums)) {
-      yield parse(bytes, at + length);
+    // Nothing can be decoded without the headers, and most of their bytes are comments.
+    const isHeader = isWhole && isBeforeAudio && hasTag(bytes, length, CAPTURE);
+    if (isWhole && (isSound || !hasChecksums || (isHeader && !parse(bytes, 0).granule))) {
+      const page = parse(bytes, at + length);
+      isBeforeAudio &&= !page.granule;
+      yield page;
       at += length;
       continue;
     }
