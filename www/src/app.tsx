@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { BenchmarkView } from "./benchmark/view";
-import { storageProblem } from "./data/database";
+import { storageProblem } from "./data/access";
 import { dictation } from "./dictate/dictation";
 import { DictateView } from "./dictate/view";
 import { LibraryView } from "./library/view";
@@ -74,7 +74,8 @@ export function App(): VNode {
           <Offer />
           {storageProblem.value && (
             <p class="notice problem" role="alert">
-              {storageProblem.value} New text may not be saved, so copy or export what you need.
+              {storageProblem.value} Text in italics is not saved. Sotto keeps trying, but copy or
+              export what you need.
             </p>
           )}
           <Problem />

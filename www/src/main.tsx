@@ -1,11 +1,12 @@
 import { render } from "preact";
 import { App } from "./app";
 import { recoverDictation } from "./dictate/dictation";
-import { readStorage } from "./models/hub";
+import { restoreChoices } from "./models/slots";
 import { go } from "./route";
 import { readNotes } from "./talk/notes";
 import { onFilesDropped } from "./transcribe/drop";
 import { addFiles } from "./transcribe/jobs";
+import { guardDoubleClicks } from "./ui/double-click";
 import { keepFocusNearby } from "./ui/focus";
 import "./style/base.css";
 import "./style/shell.css";
@@ -13,7 +14,8 @@ import "./style/views.css";
 
 render(<App />, document.body);
 keepFocusNearby(document.body);
-readStorage();
+guardDoubleClicks(document.body);
+restoreChoices();
 readNotes();
 recoverDictation();
 onFilesDropped((files) => {

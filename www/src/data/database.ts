@@ -1,8 +1,7 @@
 // What the app keeps on the device. docs/app.md describes the format.
 
-import { signal } from "@preact/signals";
 import { type DBSchema, type IDBPDatabase, openDB } from "idb";
-import type { Segment, TurnTimings } from "sotto";
+import type { Gap, Segment, TurnTimings } from "sotto";
 
 /** A later version adds a step to `upgrade`, and a fixture to the tests. */
 const VERSION = 1;
@@ -19,6 +18,8 @@ export interface Entry {
   isComplete: boolean;
   /** Heights from 0 to 1, evenly spread over `duration`. */
   waveform?: number[];
+  /** The stretches that have no text. */
+  gaps?: Gap[];
 }
 
 /** A message of a chat. */
@@ -49,9 +50,6 @@ interface Schema extends DBSchema {
 
 export type Database = IDBPDatabase<Schema>;
 
-/** Why the latest text may not have been saved. */
-export const storageProblem = signal<string | undefined>();
-
 export const database: Promise<Database> = (async () =>
   openDB<Schema>("sotto-app", VERSION, {
     upgrade(db) {
@@ -63,24 +61,6 @@ export const database: Promise<Database> = (async () =>
     // A newer version, in another tab, cannot upgrade until this one lets go.
     blocking: () => database.then((db) => db.close()),
   }))();
-
-/** The app goes on from memory when storage fails, and says so. */
-export async function stored<Result>(
-  use: (db: Database) => Promise<Result>,
-): Promise<Result | undefined> {
-  try {
-    return await use(await database);
-  } catch (error) {
-    storageProblem.value = causeOf(error as Error);
-    return undefined;
-  }
-}
-
-function causeOf({ name }: Error): string {
-  if (name === "QuotaExceededError") return "This device's storage is full.";
-  if (name === "VersionError") return "A newer version of Sotto has been used here.";
-  return "The browser's storage cannot be used.";
-}
 
 /** Ids sort by age. */
 export function newId(): string {

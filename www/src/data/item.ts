@@ -1,10 +1,11 @@
-// A transcript or a chat in memory. Each change is saved before the page is next drawn.
+// A transcript or a chat in memory. Each change is saved, and views ask what has been.
 
 import { type Signal, signal } from "@preact/signals";
-import { type Database, database, type Entry, type Line, newId, stored } from "./database";
+import { read, writeOnce } from "./access";
+import { database, type Entry, type Line, newId } from "./database";
+import { deleteRecords, type Records, readRecords } from "./records";
+import { Writer } from "./writer";
 
-/** Lines are read this many at a time, so that a long transcript does not freeze the page. */
-const PAGE = 200;
 const TITLE_LENGTH = 60;
 /** Larger audio plays until the page is closed, and is not copied into storage. */
 export const LARGEST_KEPT_AUDIO = 500e6;
@@ -19,112 +20,155 @@ changes.onmessage = ({ data }: MessageEvent<string>) => opened.get(data)?.refres
 
 const lockOf = (id: string): string => `sotto-app-item-${id}`;
 
-const linesOf = (id: string, after = -Infinity): IDBKeyRange =>
-  IDBKeyRange.bound([id, after], [id, Infinity], true);
-
 export class Item<Row extends Line> {
   readonly entry: Signal<Entry>;
-  readonly lines: Signal<Row[]>;
+  readonly lines = signal<Row[]>([]);
   /** Lines are still being added, in this tab. */
   readonly isBusy = signal(false);
   readonly isDeleted = signal(false);
-  #orders: number[];
+  readonly #writer: Writer;
+  #orders: number[] = [];
+  #draft: { line: Row; order: number } | undefined;
   #audio: File | undefined;
+  #isAudioKept = false;
   #refresh: ReturnType<typeof setTimeout> | undefined;
 
-  private constructor(entry: Entry, lines: Row[], orders: number[]) {
+  private constructor(entry: Entry) {
     this.entry = signal(entry);
-    this.lines = signal(lines);
-    this.#orders = orders;
+    this.#writer = new Writer(
+      entry.id,
+      () => (this.#hasText && !this.isDeleted.peek() ? this.entry.peek() : undefined),
+      () => changes.postMessage(entry.id),
+    );
     opened.set(entry.id, this);
   }
 
-  /** It is stored with its first line. */
+  /** It is stored with its first text. */
   static create<Row extends Line>(kind: Entry["kind"], audio?: File): Item<Row> {
     const [id, title, createdAt] = [newId(), audio?.name ?? "", Date.now()];
     const entry = { id, kind, title, createdAt, duration: 0, language: "und" };
-    const item = new Item<Row>({ ...entry, isComplete: kind === "chat" }, [], []);
+    const item = new Item<Row>({ ...entry, isComplete: kind === "chat" });
     item.#audio = audio;
     return item;
   }
 
   static async open<Row extends Line>(id: string): Promise<Item<Row> | undefined> {
-    const read = opened.has(id) ? undefined : await stored((db) => readItem(db, id));
-    const known = opened.get(id) as Item<Row> | undefined;
-    return known ?? (read && new Item(read.entry, read.lines as Row[], read.orders));
+    const records = opened.has(id) ? undefined : await read((db) => readRecords(db, id));
+    if (records && !opened.has(id)) new Item(records.entry).#load(records);
+    return opened.get(id) as Item<Row> | undefined;
   }
 
   get id(): string {
     return this.entry.peek().id;
   }
 
+  get #hasText(): boolean {
+    return this.#orders.length > 0 || this.#draft !== undefined;
+  }
+
+  /**
+   * The start of `text` that storage has in the line at `index`. Only that may be drawn as settled.
+   * The draft comes after the last line.
+   */
+  storedPart(index: number, text: string): string {
+    const stored = this.#writer.committedText(this.#orders[index] ?? this.#draft?.order ?? NaN);
+    if (stored.startsWith(text)) return text;
+    return text.startsWith(stored) ? stored : "";
+  }
+
+  /** The line takes the draft's place. */
   add(line: Row, details: Partial<Entry> = {}): void {
-    // By the clock, so that two tabs that add to one item do not overwrite each other.
-    this.#orders.push(Math.max(Date.now(), (this.#orders.at(-1) ?? 0) + 1));
+    const order = this.#draft?.order ?? this.#nextOrder();
+    this.#draft = undefined;
+    this.#stageNext(order, line, details);
+    this.#orders.push(order);
     this.lines.value = [...this.lines.peek(), line];
-    const title = this.entry.peek().title || titleFrom(line.text);
-    this.entry.value = { ...this.entry.peek(), title, ...details };
-    this.#save(this.#orders.length - 1);
+    this.#writer.save();
+  }
+
+  /**
+   * Stores the line that is still growing, or with `undefined` withdraws it. It is stored as any
+   * other, so that after a reload it is the last line.
+   */
+  setDraft(line: Row | undefined, details: Partial<Entry> = {}): void {
+    if (line?.text === this.#draft?.line.text) return;
+    const order = this.#draft?.order ?? this.#nextOrder();
+    this.#draft = line && { line, order };
+    this.#stageNext(order, line, details);
+    this.#writer.saveSoon();
   }
 
   replace(index: number, line: Row): void {
+    const order = this.#orders[index];
+    if (order === undefined) return;
     this.lines.value = this.lines.peek().with(index, line);
-    const entry = this.entry.peek();
+    this.#writer.stage(order, line);
     const first = this.lines.peek().find(({ text }) => text)?.text ?? "Empty";
-    if (entry.kind !== "file") this.entry.value = { ...entry, title: titleFrom(first) };
-    this.#save(index);
-  }
-
-  /** While `job` adds lines, no tab deletes the item or takes it for cut off. */
-  async whileBusy(job: () => Promise<void>): Promise<void> {
-    this.isBusy.value = true;
-    const done = job().finally(() => (this.isBusy.value = false));
-    navigator.locks?.request(lockOf(this.id), { mode: "shared" }, () => done.catch(() => {}));
-    return done;
-  }
-
-  /** Takes another tab's changes. */
-  refreshSoon(): void {
-    this.#refresh ??= setTimeout(async () => {
-      this.#refresh = undefined;
-      const before = this.lines.peek();
-      const result = await stored(async (db) => ({ read: await readItem(db, this.id) }));
-      if (before !== this.lines.peek()) this.refreshSoon();
-      else if (result?.read) {
-        const { entry, lines, orders } = result.read;
-        [this.#orders, this.entry.value, this.lines.value] = [orders, entry, lines as Row[]];
-      } else if (result) forget(this.id);
-    }, REFRESH_MS);
+    this.update(this.entry.peek().kind === "file" ? {} : { title: titleFrom(first) });
   }
 
   update(details: Partial<Entry>): void {
     this.entry.value = { ...this.entry.peek(), ...details };
-    if (this.#orders.length > 0) this.#save();
+    if (this.#hasText) this.#writer.save();
+  }
+
+  /**
+   * While `job` adds lines, no tab deletes the item or takes it for cut off. A draft that it leaves
+   * becomes a line.
+   */
+  async whileBusy<Result>(job: () => Promise<Result>): Promise<Result> {
+    this.isBusy.value = true;
+    const done = job().finally(async () => {
+      if (this.#draft) this.add(this.#draft.line);
+      await this.#writer.idle();
+      this.isBusy.value = false;
+    });
+    navigator.locks?.request(lockOf(this.id), { mode: "shared" }, () => done.catch(() => {}));
+    return done;
+  }
+
+  /** Takes another tab's changes, once storage has all of this one's. */
+  refreshSoon(): void {
+    this.#refresh ??= setTimeout(async () => {
+      this.#refresh = undefined;
+      const before = this.#writer.revision;
+      if (before === undefined) return this.refreshSoon();
+      const result = await read(async (db) => ({ records: await readRecords(db, this.id) }));
+      if (before !== this.#writer.revision || this.#draft) this.refreshSoon();
+      else if (result?.records) this.#load(result.records);
+      else if (result && this.#hasText) forget(this.id);
+    }, REFRESH_MS);
   }
 
   async audio(): Promise<File | undefined> {
-    return this.#audio ?? (await stored((db) => db.get("files", this.id)))?.[0];
+    return this.#audio ?? (await read((db) => db.get("files", this.id)))?.[0];
   }
 
-  /** The text matters more, so audio that finds no room is passed over. */
+  /** The text matters more, so audio that finds no room is passed over until the next call. */
   async keepAudio(): Promise<void> {
     const audio = this.#audio;
-    if (!audio || audio.size > LARGEST_KEPT_AUDIO) return;
-    await database.then((db) => db.put("files", [audio], this.id)).catch(() => {});
+    if (!audio || audio.size > LARGEST_KEPT_AUDIO || this.#isAudioKept) return;
+    const writing = database.then((db) => db.put("files", [audio], this.id));
+    this.#isAudioKept = await writing.then(Boolean, () => false);
   }
 
-  #save(index?: number): void {
-    if (this.isDeleted.peek()) return;
+  #load(records: Records): void {
+    this.#orders = records.orders;
+    this.#writer.load(records);
+    [this.entry.value, this.lines.value] = [records.entry, records.lines as Row[]];
+  }
+
+  /** By the clock, so that two tabs that add to one item do not overwrite each other. */
+  #nextOrder(): number {
+    return Math.max(Date.now(), (this.#orders.at(-1) ?? 0) + 1);
+  }
+
+  #stageNext(order: number, line: Row | undefined, details: Partial<Entry>): void {
     const entry = this.entry.peek();
-    const [line, order] = [this.lines.peek()[index ?? -1], this.#orders[index ?? -1]];
-    stored((db) => {
-      const tx = db.transaction(["entries", "lines"], "readwrite", { durability: "strict" });
-      const writes: Promise<unknown>[] = [tx.done, tx.objectStore("entries").put(entry)];
-      if (line && order) writes.push(tx.objectStore("lines").put(line, [entry.id, order]));
-      // Left to itself, it would commit only after this page has heard of each write.
-      tx.commit();
-      return Promise.all(writes).then(() => changes.postMessage(entry.id));
-    });
+    const givesTitle = line && entry.kind !== "file" && this.#orders.length === 0;
+    const title = givesTitle ? titleFrom(line.text) : entry.title;
+    this.entry.value = { ...entry, title, ...details };
+    this.#writer.stage(order, line);
   }
 }
 
@@ -137,37 +181,16 @@ function titleFrom(text: string): string {
     .replace(/\s+\S{0,15}$/, "")}…`;
 }
 
-async function readItem(
-  db: Database,
-  id: string,
-): Promise<{ entry: Entry; lines: Line[]; orders: number[] } | undefined> {
-  const entry = await db.get("entries", id);
-  const [lines, orders]: [Line[], number[]] = [[], []];
-  for (let count = PAGE; entry && count === PAGE; ) {
-    const [{ store }, range] = [db.transaction("lines"), linesOf(id, orders.at(-1))];
-    const page = await Promise.all([store.getAll(range, PAGE), store.getAllKeys(range, PAGE)]);
-    lines.push(...page[0]);
-    orders.push(...page[1].map(([, order]) => order));
-    count = page[0].length;
-  }
-  return entry && { entry, lines, orders };
-}
-
-/** Newest first. */
-export async function listEntries(): Promise<Entry[]> {
-  const entries = (await stored((db) => db.getAll("entries"))) ?? [];
-  return entries.sort((a, b) => b.createdAt - a.createdAt);
-}
-
-export async function storedText(id: string): Promise<string> {
-  const read = await stored((db) => readItem(db, id));
-  return read?.lines.map(({ text }) => text).join(" ") ?? "";
-}
-
 /** Whether any tab is adding to the item. */
 export async function isBusy(id: string): Promise<boolean> {
   const { held = [] } = (await navigator.locks?.query()) ?? {};
   return opened.get(id)?.isBusy.peek() || held.some(({ name }) => name === lockOf(id));
+}
+
+/** Two tabs that went on with one item would both write the same stretch. */
+export async function checkNotBusyElsewhere(item: Item<Line>): Promise<void> {
+  if (item.isBusy.peek() || !(await isBusy(item.id))) return;
+  throw new Error("That is being written in another tab. Stop it there first.");
 }
 
 function forget(id: string): void {
@@ -179,15 +202,10 @@ function forget(id: string): void {
 export async function deleteItem(id: string): Promise<void> {
   if (await isBusy(id))
     throw new Error("That is still being written. Stop it, and then delete it.");
+  await writeOnce("Nothing was deleted.", (db) => deleteRecords(db, id));
+  const item = opened.get(id);
   forget(id);
-  await stored((db) => {
-    const tx = db.transaction(["entries", "lines", "files"], "readwrite");
-    return Promise.all([
-      tx.objectStore("entries").delete(id),
-      tx.objectStore("lines").delete(linesOf(id)),
-      tx.objectStore("files").delete(id),
-      tx.done,
-    ]);
-  });
+  // A write that was being retried may have come after the deletion. This one deletes again.
+  item?.update({});
   changes.postMessage(id);
 }

@@ -1,14 +1,22 @@
+import { computed } from "@preact/signals";
 import type { VNode } from "preact";
 import { Needs } from "../models/needs";
 import { speech } from "../models/slots";
-import { plainText } from "../transcript/export";
+import { Gaps } from "../transcript/gaps";
 import { Lines } from "../transcript/lines";
 import { clock, duration } from "../ui/format";
 import { Icon } from "../ui/icon";
-import { CopyButton, Empty, Feed, Heading } from "../ui/parts";
+import { CopyButton, Empty, Feed, Heading, SettledText } from "../ui/parts";
 import { attempt } from "../ui/problem";
-import { LanguageChoice, Level, MicrophoneChoice, PartialText } from "../ui/speech";
-import { currentDictation, dictate, dictation, newDictation, stopDictating } from "./dictation";
+import { LanguageChoice, Level, MicrophoneChoice } from "../ui/speech";
+import {
+  currentDictation,
+  dictate,
+  dictatedText,
+  dictation,
+  newDictation,
+  stopDictating,
+} from "./dictation";
 
 const ACTIONS = { idle: "Record", starting: "Cancel", listening: "Stop", finishing: "Stop" };
 const STATES = {
@@ -18,6 +26,8 @@ const STATES = {
   finishing: "Finishing",
 };
 
+const hasPartial = computed(() => Boolean(dictation.partial.value?.text));
+
 export function DictateView(): VNode {
   const [state, item] = [dictation.state.value, currentDictation()];
   const isIdle = state === "idle";
@@ -25,7 +35,7 @@ export function DictateView(): VNode {
   return (
     <>
       <Heading title="Dictate">
-        {hasText && <CopyButton text={() => plainText(item, " ")} />}
+        {(hasText || hasPartial.value) && <CopyButton text={dictatedText} />}
         {hasText && (
           <button type="button" class="small" disabled={!isIdle} onClick={newDictation}>
             New
@@ -34,12 +44,13 @@ export function DictateView(): VNode {
       </Heading>
       <Needs slots={[speech]} />
       {hasText && isIdle && !item.entry.value.isComplete && (
-        <p class="notice">This dictation was cut off. Its text was saved, and Record adds to it.</p>
+        <p class="notice">This dictation was cut off. Record adds to it.</p>
       )}
       <Feed label="Dictated text">
         {hasText && <Lines key={item.id} item={item} />}
         <Latest />
-        {!hasText && <Invitation />}
+        {!hasText && !hasPartial.value && <Invitation />}
+        <Gaps gaps={item?.entry.value.gaps} />
       </Feed>
       <div class="controls">
         <button
@@ -66,26 +77,28 @@ export function DictateView(): VNode {
   );
 }
 
-function Invitation(): VNode | null {
-  if (dictation.partial.value?.text) return null;
+function Invitation(): VNode {
   const isListening = dictation.state.value === "listening";
   return (
     <Empty icon="microphone" title={isListening ? "Go ahead" : "Press Record, and speak"}>
       <p>
         Words appear as you say them. <span class="unsettled">Words in italics</span> may still
-        change. Each sentence is saved to your library.
+        change. The rest is saved to your library.
       </p>
     </Empty>
   );
 }
 
 function Latest(): VNode | null {
-  const update = dictation.partial.value;
-  if (!update?.text) return null;
+  const [update, item] = [dictation.partial.value, currentDictation()];
+  if (!update?.text || !item) return null;
+  const settled = item.storedPart(item.lines.value.length, update.stable);
   return (
     <div class="line">
       <span class="time">{clock(update.start)}</span>
-      <PartialText update={update} />
+      <p dir="auto">
+        <SettledText text={update.text} settled={settled} />
+      </p>
     </div>
   );
 }

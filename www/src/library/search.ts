@@ -1,7 +1,7 @@
 // Finds words in the saved items, whatever their case and accents.
 
 import type { Entry } from "../data/database";
-import { storedText } from "../data/item";
+import { storedText } from "../data/records";
 
 const [BEFORE, AFTER] = [40, 140];
 

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Entry } from "../data/database";
-import { deleteItem, listEntries } from "../data/item";
+import { deleteItem } from "../data/item";
+import { listEntries } from "../data/records";
 import { linkTo, route } from "../route";
 import { TranscriptView } from "../transcript/view";
 import { announce } from "../ui/announcer";

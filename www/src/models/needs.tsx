@@ -3,6 +3,7 @@
 import type { VNode } from "preact";
 import type { Model } from "sotto";
 import { size } from "../ui/format";
+import { IconButton } from "../ui/icon";
 import { Progress } from "../ui/parts";
 import { attempt } from "../ui/problem";
 import { storedBytes, storedModels } from "./hub";
@@ -34,7 +35,36 @@ export function Loading({ slot, onCancel }: { slot: AnySlot; onCancel?(): void }
   );
 }
 
-export function Needs({ slots, onCancel }: { slots: AnySlot[]; onCancel?(): void }): VNode | null {
+/** Says that a stored model has taken the place of the chosen one. */
+export function Replaced({ slot }: { slot: AnySlot }): VNode | null {
+  if (!slot.replaced.value) return null;
+  return (
+    <div class="notice row">
+      <p class="grow" role="status">
+        {slot.replaced.value} is not on this device, so Sotto uses {slot.name}.
+      </p>
+      <IconButton icon="close" label="Dismiss" onClick={() => (slot.replaced.value = undefined)} />
+    </div>
+  );
+}
+
+interface NeedsProps {
+  slots: AnySlot[];
+  onCancel?(): void;
+}
+
+export function Needs(props: NeedsProps): VNode {
+  return (
+    <>
+      {props.slots.map((slot) => (
+        <Replaced key={slot.kind} slot={slot} />
+      ))}
+      <Downloads {...props} />
+    </>
+  );
+}
+
+function Downloads({ slots, onCancel }: NeedsProps): VNode | null {
   const loading = slots.find((slot) => slot.progress.value);
   if (loading) return <Loading slot={loading} onCancel={onCancel} />;
   const missing = slots.filter(
@@ -43,7 +73,7 @@ export function Needs({ slots, onCancel }: { slots: AnySlot[]; onCancel?(): void
   if (!storedModels.value || missing.length === 0) return null;
   const names = missing.map(({ name, offered }) => `${name} (${size(offered?.bytes ?? 0)})`);
   async function download(): Promise<void> {
-    for (const slot of missing) await slot.get();
+    for (const slot of missing) await slot.get(undefined, false);
   }
   return (
     <div class="notice row">

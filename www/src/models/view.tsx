@@ -8,8 +8,8 @@ import { IconButton } from "../ui/icon";
 import { FileButton, Heading } from "../ui/parts";
 import { attempt, Explanation } from "../ui/problem";
 import { CATALOG, type Kind, type Offered } from "./catalog";
-import { begun, deleteModel, readStorage, storageUse, storedBytes } from "./hub";
-import { Loading } from "./needs";
+import { begun, readStorage, storageUse, storedBytes } from "./hub";
+import { Loading, Replaced } from "./needs";
 import { OWN, SLOTS, type Slot } from "./slots";
 
 const KINDS: Record<Kind, { title: string; files: string }> = {
@@ -88,12 +88,13 @@ function Choices({ slot }: { slot: Slot<Model> }): VNode {
               icon="delete"
               label={`Delete ${slot.ownName.value}`}
               disabled={disabled}
-              onClick={() => attempt(() => slot.deleteOwn())}
+              onClick={() => attempt(() => slot.delete(OWN))}
             />
           )}
         </li>
         <Running slot={slot} />
       </ul>
+      <Replaced slot={slot} />
       <Loading slot={slot} />
     </section>
   );
@@ -132,8 +133,7 @@ function OfferedRow({ slot, offered }: { slot: Slot<Model>; offered: Offered }):
   const isBegun = begun.value.includes(id);
   async function remove(): Promise<void> {
     if (!confirm(`Delete ${name}? Using it again takes a download of ${size(bytes)}.`)) return;
-    if (slot.choice.value === id) slot.release();
-    await deleteModel(id);
+    await slot.delete(id);
   }
   const details = facts(kept ? `${size(kept)} on this device` : `${size(bytes)} download`, about);
   return (

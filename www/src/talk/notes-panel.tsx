@@ -2,11 +2,13 @@ import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { IconButton } from "../ui/icon";
 import { attempt } from "../ui/problem";
-import { addNote, deleteNote, notes } from "./notes";
+import { addNote, deleteNote, notes, unsavedNotes } from "./notes";
 
 const SHOWN_LENGTH = 300;
 const NAME_LENGTH = 40;
 const draft = signal("");
+
+const isUnsaved = (id: string): boolean => unsavedNotes.value.some((note) => note.id === id);
 
 export function NotesPanel(): VNode {
   function add(event: Event): void {
@@ -45,7 +47,7 @@ export function NotesPanel(): VNode {
         <ul class="rows">
           {notes.value.toReversed().map(({ id, text }) => (
             <li key={id} class="row">
-              <p class="grow excerpt" dir="auto">
+              <p class={isUnsaved(id) ? "grow excerpt unsettled" : "grow excerpt"} dir="auto">
                 {text.slice(0, SHOWN_LENGTH)}
               </p>
               <IconButton

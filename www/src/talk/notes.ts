@@ -2,7 +2,8 @@
 
 import { signal } from "@preact/signals";
 import type { Embedder } from "sotto";
-import { type Note, newId, stored } from "../data/database";
+import { read, write } from "../data/access";
+import { type Note, newId } from "../data/database";
 import { embedder } from "../models/slots";
 
 const LONGEST_NOTE = 200_000;
@@ -13,9 +14,11 @@ const MOST_PASSAGES = 3;
 const [LEAST_COSINE, MOST_BEHIND] = [0.25, 0.12];
 
 export const notes = signal<Note[]>([]);
+/** Those that storage does not have yet. */
+export const unsavedNotes = signal<Note[]>([]);
 
 export async function readNotes(): Promise<void> {
-  notes.value = (await stored((db) => db.getAll("notes"))) ?? [];
+  notes.value = (await read((db) => db.getAll("notes"))) ?? [];
 }
 
 export async function addNote(text: string): Promise<void> {
@@ -24,12 +27,16 @@ export async function addNote(text: string): Promise<void> {
   }
   const note = { id: newId(), text };
   notes.value = [...notes.value, note];
-  await stored((db) => db.put("notes", note));
+  unsavedNotes.value = [...unsavedNotes.value, note];
+  await write(`note-${note.id}`, async (db) => {
+    await db.put("notes", note);
+    unsavedNotes.value = unsavedNotes.value.filter((other) => other !== note);
+  });
 }
 
 export async function deleteNote(id: string): Promise<void> {
   notes.value = notes.value.filter((note) => note.id !== id);
-  await stored((db) => db.delete("notes", id));
+  await write(`note-${id}`, (db) => db.delete("notes", id));
 }
 
 const SENTENCES = new Intl.Segmenter(undefined, { granularity: "sentence" });

@@ -50,6 +50,8 @@ export async function openChat(id?: string): Promise<void> {
 export async function sendDraft(): Promise<void> {
   if (!talk.draft.value.trim() || talk.state.value === "starting") return;
   if (run) return ask(run);
+  // The last run has ended, and its reply is being saved.
+  if (talk.state.value !== "idle") return ended.then(sendDraft);
   await start(false, (typed) => {
     ask(typed);
     typed.stop();
@@ -61,11 +63,11 @@ export async function startListening(): Promise<void> {
   await start(true);
 }
 
-/** Closes the microphone. A question that is being spoken is still answered. */
+/** Only closes the microphone: what was asked is still answered, to the end. */
 export async function stopListening(): Promise<void> {
-  if (!run || !talk.partial.value) return hangUp();
+  if (talk.state.value === "starting") return hangUp();
   talk.state.value = "answering";
-  run.stop();
+  run?.stop();
 }
 
 async function hangUp(): Promise<void> {
@@ -118,15 +120,11 @@ function start(isSpoken: boolean, onBegun?: (run: Conversation) => void): Promis
     [run, talk.item.value] = [begun, item];
     if (!isSpoken) talk.state.value = "answering";
     onBegun?.(begun);
-    await item
-      .whileBusy(async () => {
-        for await (const event of begun) take(event);
-      })
-      .finally(() => endReply({ isInterrupted: true }));
+    await item.whileBusy(() => follow(begun));
     if (talk.state.peek() === "listening") throw microphoneStopped();
   }).finally(() => {
     run = undefined;
-    [talk.state.value, talk.partial.value, talk.level.value] = ["idle", undefined, 0];
+    [talk.state.value, talk.level.value] = ["idle", 0];
   });
   ended = job.catch(() => {});
   return job;
@@ -137,6 +135,29 @@ function withoutNotes(error: unknown): never[] {
   if (isCancellation(error)) throw error;
   problem.value = new Error(`Your notes could not be searched. ${(error as Error).message}`);
   return [];
+}
+
+/** However the run ends, the chat keeps what was on the screen. */
+async function follow(conversation: Conversation): Promise<void> {
+  try {
+    for await (const event of conversation) {
+      take(event);
+      storeDraft();
+    }
+  } finally {
+    const question = talk.partial.value?.text.trim();
+    [run, talk.partial.value] = [undefined, undefined];
+    endReply({ isInterrupted: true });
+    if (question) currentChat()?.add({ role: "user", text: question });
+  }
+}
+
+/** The draft is the reply so far, or else the stable words of the question that is being spoken. */
+function storeDraft(): void {
+  const [reply, question] = [talk.reply.value?.trim(), talk.partial.value?.stable.trim()];
+  if (reply)
+    currentChat()?.setDraft({ role: "assistant", text: reply, sources, isInterrupted: true });
+  else currentChat()?.setDraft(question ? { role: "user", text: question } : undefined);
 }
 
 function take(event: VoiceEvent): void {

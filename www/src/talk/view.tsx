@@ -6,9 +6,9 @@ import { Needs } from "../models/needs";
 import { chat, embedder, speech } from "../models/slots";
 import { go, route } from "../route";
 import { Icon } from "../ui/icon";
-import { Empty, Feed, Heading } from "../ui/parts";
+import { Empty, Feed, Heading, SettledText } from "../ui/parts";
 import { attempt } from "../ui/problem";
-import { Level, PartialText } from "../ui/speech";
+import { Level } from "../ui/speech";
 import { NotesPanel } from "./notes-panel";
 import {
   currentChat,
@@ -55,7 +55,7 @@ export function TalkView(): VNode {
       <NotesPanel />
       <Feed label="Conversation">
         {messages.map((message, index) => (
-          <Bubble key={index} {...message} />
+          <Bubble key={index} index={index} {...message} />
         ))}
         <Latest isFirst={messages.length === 0} />
       </Feed>
@@ -64,11 +64,20 @@ export function TalkView(): VNode {
   );
 }
 
-function Bubble({ role, text, isInterrupted, sources = [], timings }: Said): VNode {
+/** The start of `text` that is stored in the message at `index`, by default the one under way. */
+function storedPart(text: string, index?: number): string {
+  const item = currentChat();
+  return item?.storedPart(index ?? item.lines.value.length, text) ?? "";
+}
+
+function Bubble(props: Said & { index: number }): VNode {
+  const { index, role, text, isInterrupted, sources = [], timings } = props;
   return (
     <div class={`bubble ${role}`}>
       <span class="unseen">{role === "user" ? "You:" : "Sotto:"}</span>
-      <p dir="auto">{text}</p>
+      <p dir="auto">
+        <SettledText text={text} settled={storedPart(text, index)} />
+      </p>
       {isInterrupted && <span class="faint">Interrupted</span>}
       {sources.length > 0 && (
         <details class="faint">
@@ -86,7 +95,7 @@ function Bubble({ role, text, isInterrupted, sources = [], timings }: Said): VNo
 }
 
 function Latest({ isFirst }: { isFirst: boolean }): VNode {
-  const [reply, update] = [talk.reply.value, talk.partial.value];
+  const [reply, update] = [talk.reply.value?.trim(), talk.partial.value];
   if (isFirst && !update) {
     return (
       <Empty
@@ -104,7 +113,9 @@ function Latest({ isFirst }: { isFirst: boolean }): VNode {
     <>
       {reply !== undefined && (
         <div class="bubble assistant">
-          <p dir="auto">{reply.trimStart() || <span class="unsettled">Thinking</span>}</p>
+          <p dir="auto">
+            <SettledText text={reply || "Thinking"} settled={storedPart(reply)} />
+          </p>
           <button type="button" class="small" onClick={interrupt}>
             Stop the reply
           </button>
@@ -112,7 +123,9 @@ function Latest({ isFirst }: { isFirst: boolean }): VNode {
       )}
       {update && (
         <div class="bubble user">
-          <PartialText update={update} />
+          <p dir="auto">
+            <SettledText text={update.text} settled={reply ? "" : storedPart(update.stable)} />
+          </p>
         </div>
       )}
     </>

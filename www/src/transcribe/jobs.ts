@@ -8,31 +8,41 @@ import { speech, withModels } from "../models/slots";
 import { working } from "../offline/work";
 import { announce } from "../ui/announcer";
 import { isCancellation } from "../ui/problem";
-
-const BARS = 400;
-const PEAKS_A_SECOND = 10;
+import { type Progress, transcribeInto } from "./transcription";
 
 export type Status =
   | { is: "waiting" }
-  | { is: "running"; seconds: number; totalSeconds?: number; leftMs?: number }
+  | ({ is: "running" } & Progress)
   | { is: "done"; ms: number }
   | { is: "cancelled" }
   | { is: "failed"; error: unknown };
+
+let queue: Promise<void> = Promise.resolve();
 
 export class Job {
   readonly file: File;
   readonly item: Item<Segment>;
   readonly status = signal<Status>({ is: "waiting" });
-  readonly #aborter = new AbortController();
-  readonly #language = language.peek() || undefined;
+  /** Each attempt has its own, since a cancelled one may still be ending when the next is queued. */
+  #aborter = new AbortController();
 
-  constructor(file: File) {
+  constructor(file: File, item = Item.create<Segment>("file", file)) {
     this.file = file;
-    this.item = Item.create("file", file);
+    this.item = item;
   }
 
   get isOver(): boolean {
     return !["waiting", "running"].includes(this.status.value.is);
+  }
+
+  /** Queues an attempt, which goes on from the item's last line. */
+  start(): void {
+    this.#aborter.abort();
+    this.#aborter = new AbortController();
+    this.status.value = { is: "waiting" };
+    const [before, { signal }, chosen] = [queue, this.#aborter, language.peek() || undefined];
+    // It is one piece of work from now, so an update cannot slip in between two files.
+    queue = working(() => before.then(() => this.#run(chosen, signal)));
   }
 
   /** What has been transcribed is kept. */
@@ -42,62 +52,31 @@ export class Job {
     this.status.value = { is: "cancelled" };
   }
 
-  async run(): Promise<void> {
-    if (this.isOver) return;
+  async #run(language: string | undefined, signal: AbortSignal): Promise<void> {
+    const { file, item, status } = this;
+    if (item.isDeleted.value) this.cancel();
+    if (signal.aborted) return;
+    const onProgress = (progress: Progress): void => {
+      status.value = { is: "running", ...progress };
+    };
+    async function transcribe(): Promise<number> {
+      const [transcriber, began] = [await speech.get(signal), performance.now()];
+      await transcribeInto(item, file, transcriber, { language, signal, onProgress });
+      return performance.now() - began;
+    }
     try {
-      await withModels([speech], () => this.item.whileBusy(() => this.#transcribe()));
-      announce(`${this.file.name} is transcribed.`);
+      const ms = await withModels([speech], () => item.whileBusy(transcribe));
+      // A cancellation may have come while the last line was being saved.
+      this.#aborter.abort();
+      status.value = { is: "done", ms };
+      announce(`${file.name} is transcribed.`);
     } catch (error) {
-      if (!isCancellation(error)) this.status.value = { is: "failed", error };
-      else if (this.#aborter.signal.aborted) this.status.value = { is: "cancelled" };
+      if (signal.aborted) return;
+      if (!isCancellation(error)) status.value = { is: "failed", error };
       // It was the model's download, which the next file would only start again.
       else for (const job of jobs.value) job.cancel();
     }
   }
-
-  async #transcribe(): Promise<void> {
-    const [{ item, status }, transcriber] = [this, await speech.get(this.#aborter.signal)];
-    const [began, peaks]: [number, number[]] = [performance.now(), []];
-    const run = transcriber.transcribe(this.file, {
-      language: this.#language,
-      wordTimestamps: true,
-      signal: this.#aborter.signal,
-      onWaveform: (more) => peaks.push(...more),
-      onProgress({ seconds, totalSeconds }) {
-        const pace = (performance.now() - began) / seconds;
-        const leftMs = totalSeconds && seconds > 0 ? pace * (totalSeconds - seconds) : undefined;
-        status.value = { is: "running", seconds, totalSeconds, leftMs };
-        const duration = totalSeconds ?? seconds;
-        if (duration !== item.entry.value.duration) item.update({ duration });
-      },
-    });
-    let keeping: Promise<void> | undefined;
-    try {
-      for await (const segment of run) {
-        item.add(segment);
-        keeping ??= item.keepAudio();
-      }
-      const { language, duration } = await run;
-      item.update({ language, duration, isComplete: true });
-      status.value = { is: "done", ms: performance.now() - began };
-    } finally {
-      item.update({ waveform: outline(peaks, item.entry.value.duration) });
-      await keeping;
-    }
-  }
-}
-
-/** The mean peak under each bar, against the highest. Audio that was not read is flat. */
-function outline(peaks: number[], seconds: number): number[] {
-  const count = Math.max(peaks.length, Math.floor(seconds * PEAKS_A_SECOND));
-  const length = Math.min(BARS, count);
-  const edge = (bar: number): number => Math.floor((bar * count) / length);
-  const bars = Array.from({ length }, (_, bar) => {
-    const under = peaks.slice(edge(bar), edge(bar + 1));
-    return under.reduce((sum, peak) => sum + peak / under.length, 0);
-  });
-  const highest = Math.max(...bars) || 1;
-  return bars.map((bar) => Math.round((100 * bar) / highest) / 100);
 }
 
 export const jobs = signal<Job[]>([]);
@@ -106,19 +85,16 @@ export const isTranscribing = computed(() => jobs.value.some((job) => !job.isOve
 // The queue is not stored.
 addEventListener("beforeunload", (event) => isTranscribing.value && event.preventDefault());
 
-let queue: Promise<void> = Promise.resolve();
-
 export function addFiles(files: File[]): void {
   const added = files.map((file) => new Job(file));
   jobs.value = [...jobs.value, ...added];
-  // Each is one piece of work from now, so an update cannot slip in between two files.
-  for (const job of added) {
-    const before = queue;
-    queue = working(() => before.then(() => job.run()));
-  }
+  for (const job of added) job.start();
 }
 
-export function retry(job: Job): void {
-  jobs.value = jobs.value.filter((other) => other !== job);
-  addFiles([job.file]);
+/** Goes on with a transcript that was cancelled or cut off, in this visit or an earlier one. */
+export function continueFile(item: Item<Segment>, audio: File): void {
+  const known = jobs.value.find((job) => job.item === item);
+  const job = known ?? new Job(audio, item);
+  if (!known) jobs.value = [...jobs.value, job];
+  job.start();
 }

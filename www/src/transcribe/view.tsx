@@ -1,15 +1,17 @@
 import type { VNode } from "preact";
+import { checkNotBusyElsewhere } from "../data/item";
 import { Needs } from "../models/needs";
 import { speech } from "../models/slots";
 import { linkTo, route } from "../route";
 import { sampleFile } from "../sample/sample";
+import { describeGaps } from "../transcript/gaps";
 import { TranscriptView } from "../transcript/view";
 import { clock, duration, facts } from "../ui/format";
-import { Empty, FileButton, Heading, Progress } from "../ui/parts";
+import { Empty, FileButton, Heading, Progress, SettledText } from "../ui/parts";
 import { attempt, Explanation } from "../ui/problem";
 import { LanguageChoice } from "../ui/speech";
 import { isDragging } from "./drop";
-import { addFiles, type Job, jobs, retry } from "./jobs";
+import { addFiles, type Job, jobs } from "./jobs";
 
 export function TranscribeView(): VNode {
   const shown = jobs.value.filter(({ item }) => !item.isDeleted.value);
@@ -46,7 +48,10 @@ export function TranscribeView(): VNode {
 
 function JobRow({ job }: { job: Job }): VNode {
   const [{ file, item }, status] = [job, job.status.value];
-  const last = item.lines.value.at(-1);
+  const [lines, { gaps = [] }] = [item.lines.value, item.entry.value];
+  const shownIndex = job.isOver ? 0 : lines.length - 1;
+  const shown = lines[shownIndex];
+  const retry = (): Promise<void> => checkNotBusyElsewhere(item).then(() => job.start());
   const name = <span class="unseen"> {file.name}</span>;
   return (
     <li class="row">
@@ -60,16 +65,17 @@ function JobRow({ job }: { job: Job }): VNode {
           <p class="faint figures">{describe(job)}</p>
         )}
         {status.is === "running" && (
-          <Progress label={file.name} fraction={status.seconds / (status.totalSeconds ?? NaN)} />
+          <Progress label={file.name} fraction={reachedBy(status) / (status.totalSeconds ?? NaN)} />
         )}
-        {last && (
+        {job.isOver && gaps.length > 0 && <p class="faint">{describeGaps(gaps)}</p>}
+        {shown && (
           <p class="excerpt" dir="auto">
-            {job.isOver ? item.lines.value[0]?.text : last.text}
+            <SettledText text={shown.text} settled={item.storedPart(shownIndex, shown.text)} />
           </p>
         )}
       </div>
       <div class="row wrap actions">
-        {last && (
+        {shown && (
           <a class="button small" href={linkTo("transcribe", item.id)}>
             Open{name}
           </a>
@@ -78,7 +84,7 @@ function JobRow({ job }: { job: Job }): VNode {
           <button
             type="button"
             class="small"
-            onClick={() => (job.isOver ? retry(job) : job.cancel())}
+            onClick={() => (job.isOver ? attempt(retry) : job.cancel())}
           >
             {job.isOver ? "Retry" : "Cancel"}
             {name}
@@ -89,12 +95,16 @@ function JobRow({ job }: { job: Job }): VNode {
   );
 }
 
+const reachedBy = ({ seconds, resumesAt }: { seconds: number; resumesAt: number }): number =>
+  Math.max(seconds, resumesAt);
+
 function describe({ status: { value: status }, item }: Job): string {
-  const [{ duration: seconds }, hasText] = [item.entry.value, item.lines.value.length > 0];
+  const [{ duration: seconds, gaps }, hasText] = [item.entry.value, item.lines.value.length > 0];
   switch (status.is) {
     case "running":
       return facts(
-        clock(status.seconds) + (status.totalSeconds ? ` of ${clock(status.totalSeconds)}` : ""),
+        clock(reachedBy(status)) + (status.totalSeconds ? ` of ${clock(status.totalSeconds)}` : ""),
+        status.seconds < status.resumesAt && "finding its place",
         status.leftMs !== undefined && `about ${clock(Math.ceil(status.leftMs / 1000))} left`,
       );
     case "done":
@@ -104,7 +114,7 @@ function describe({ status: { value: status }, item }: Job): string {
             `${clock(seconds)} long`,
             `${((1000 * seconds) / status.ms).toFixed(1)}× real time`,
           )
-        : "No speech was found";
+        : `No ${gaps?.length ? "words were" : "speech was"} found`;
     case "cancelled":
       return hasText ? "Cancelled. The text so far is kept" : "Cancelled";
     default:

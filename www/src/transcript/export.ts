@@ -13,9 +13,9 @@ export function plainText(item: Item<Segment>, between = "\n"): string {
     .join(between);
 }
 
-function transcriptOf(item: Item<Segment>): Omit<Transcript, "gaps"> {
-  const { language, duration } = item.entry.value;
-  return { text: plainText(item, " "), language, duration, segments: segmentsOf(item) };
+function transcriptOf(item: Item<Segment>): Transcript {
+  const { language, duration, gaps = [] } = item.entry.value;
+  return { text: plainText(item, " "), language, duration, segments: segmentsOf(item), gaps };
 }
 
 export const FORMATS: Record<string, (item: Item<Segment>) => string> = {

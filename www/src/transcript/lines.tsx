@@ -7,6 +7,7 @@ import type { Segment } from "sotto";
 import type { Item } from "../data/item";
 import { clock } from "../ui/format";
 import { IconButton } from "../ui/icon";
+import { SettledText } from "../ui/parts";
 import type { Playback } from "./playback";
 import { corrected, placeWords } from "./words";
 
@@ -61,6 +62,9 @@ function Line({ item, playback, line, index, current }: LineProps): VNode {
     if (!playback || current.value !== index) return undefined;
     return reachedIn(item.lines.value[index]?.words ?? [], playback.time.value);
   }).value;
+  const settled = useComputed(() =>
+    item.storedPart(index, item.lines.value[index]?.text ?? ""),
+  ).value;
   const isCurrent = lit !== undefined;
   useEffect(() => {
     if (isCurrent && playback?.isFollowed) element.current?.scrollIntoView({ block: "nearest" });
@@ -100,8 +104,12 @@ function Line({ item, playback, line, index, current }: LineProps): VNode {
         <Editor text={line.text} onEnd={finish} />
       ) : (
         // biome-ignore lint/a11y/useKeyWithClickEvents: the time's button is the keyboard's way
-        <p dir="auto" onClick={seek}>
-          {playback ? withWords(line, lit) : line.text}
+        <p
+          dir="auto"
+          class={playback && settled !== line.text ? "unsettled" : undefined}
+          onClick={seek}
+        >
+          {playback ? withWords(line, lit) : <SettledText text={line.text} settled={settled} />}
         </p>
       )}
       <IconButton

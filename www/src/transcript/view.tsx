@@ -7,20 +7,25 @@ import { Item, LARGEST_KEPT_AUDIO } from "../data/item";
 import { linkTo } from "../route";
 import { clock, date, facts, languageName, size } from "../ui/format";
 import { CopyButton, Empty, Heading } from "../ui/parts";
+import { ContinueButton } from "./continue";
 import { FORMATS, plainText, save } from "./export";
+import { Gaps } from "./gaps";
 import { Lines } from "./lines";
 import { Playback } from "./playback";
 import { Player } from "./player";
 
 interface Opened {
   item?: Item<Segment>;
+  audio?: File;
   playback?: Playback;
 }
 
 async function open(id: string): Promise<Opened> {
   const item = await Item.open<Segment>(id);
   const audio = await item?.audio();
-  return item?.entry.value.kind === "chat" ? {} : { item, playback: audio && new Playback(audio) };
+  return item?.entry.value.kind === "chat"
+    ? {}
+    : { item, audio, playback: audio && new Playback(audio) };
 }
 
 export function TranscriptView({ id, back }: { id: string; back: string }): VNode {
@@ -36,7 +41,7 @@ export function TranscriptView({ id, back }: { id: string; back: string }): VNod
       <a class="back" href={linkTo(back)}>
         Back to {back === "library" ? "the library" : "the files"}
       </a>
-      {item && <Transcript item={item} playback={opened?.playback} />}
+      {item && <Transcript {...opened} item={item} />}
       {opened && !item && (
         <Empty icon="library" title="That transcript is not on this device">
           <p>It may have been deleted, or made in another browser.</p>
@@ -46,8 +51,9 @@ export function TranscriptView({ id, back }: { id: string; back: string }): VNod
   );
 }
 
-function Transcript({ item, playback }: { item: Item<Segment>; playback?: Playback }): VNode {
-  const { kind, title, createdAt, duration, language, isComplete, waveform } = item.entry.value;
+function Transcript({ item, audio, playback }: Opened & { item: Item<Segment> }): VNode {
+  const { kind, title, createdAt, duration, language, isComplete, waveform, gaps } =
+    item.entry.value;
   const lede = facts(
     date(createdAt),
     clock(duration),
@@ -71,6 +77,7 @@ function Transcript({ item, playback }: { item: Item<Segment>; playback?: Playba
             {extension.toUpperCase()}
           </button>
         ))}
+        <ContinueButton item={item} audio={audio} />
       </div>
       {playable && <Player playback={playable} duration={duration} waveform={waveform} />}
       {kind === "file" && !playable && (
@@ -80,6 +87,7 @@ function Transcript({ item, playback }: { item: Item<Segment>; playback?: Playba
             : `The audio was not kept. That takes room on the device, and a file of up to ${size(LARGEST_KEPT_AUDIO)}.`}
         </p>
       )}
+      <Gaps gaps={gaps} playback={playable} />
       <section class="sheet padded" aria-label="Transcript">
         <Lines key={playable ? "played" : "plain"} item={item} playback={playable} />
       </section>

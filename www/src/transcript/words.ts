@@ -18,6 +18,17 @@ export function placeWords({ text, words = [] }: Segment): Placed[] {
   });
 }
 
+/** The words of a segment that lie mostly after `seconds`, if it has any. */
+export function partAfter(segment: Segment, seconds: number): Segment | undefined {
+  if (segment.end <= seconds) return undefined;
+  if (segment.start >= seconds) return segment;
+  const later = placeWords(segment).filter(({ word }) => word.start + word.end > 2 * seconds);
+  const [first, words] = [later[0], later.map(({ word }) => word)];
+  if (!first) return undefined;
+  const start = Math.max(seconds, first.word.start);
+  return { text: segment.text.slice(first.from), start, end: segment.end, words };
+}
+
 /** Words before and after the change keep their times, and the new ones share the time between. */
 export function corrected(segment: Segment, typed: string): Segment {
   const [old, text] = [segment.text, typed.trim().replace(/\s+/g, " ")];

@@ -61,10 +61,28 @@ export function Progress({ label, fraction }: { label: string; fraction?: number
   );
 }
 
-export function CopyButton({ label = "Copy", text }: { label?: string; text(): string }): VNode {
+/** `settled` is the start of `text` that is stored and will not change. The rest is in italics. */
+export function SettledText({ text, settled }: { text: string; settled: string }): VNode {
+  const rest = text.slice(settled.length);
+  return (
+    <>
+      {settled}
+      {rest && <span class="unsettled">{rest}</span>}
+    </>
+  );
+}
+
+interface CopyButtonProps {
+  label?: string;
+  /** It gives a promise if the text's last words are still to come. */
+  text(): string | Promise<string>;
+}
+
+export function CopyButton({ label = "Copy", text }: CopyButtonProps): VNode {
   const isCopied = useSignal(false);
   async function copy(): Promise<void> {
-    await navigator.clipboard.writeText(text());
+    isCopied.value = false;
+    await writeClipboard(text());
     announce("Copied");
     isCopied.value = true;
     setTimeout(() => (isCopied.value = false), COPIED_MS);
@@ -74,6 +92,15 @@ export function CopyButton({ label = "Copy", text }: { label?: string; text(): s
       {isCopied.value ? "Copied" : label}
     </button>
   );
+}
+
+/** Safari allows a write only during the click, so text that comes later is promised to it then. */
+async function writeClipboard(text: string | Promise<string>): Promise<void> {
+  if (typeof text === "string" || !globalThis.ClipboardItem) {
+    return navigator.clipboard.writeText(typeof text === "string" ? text : await text);
+  }
+  const blob = text.then((whole) => new Blob([whole], { type: "text/plain" }));
+  return navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
 }
 
 interface FileButtonProps {

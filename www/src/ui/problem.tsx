@@ -15,6 +15,21 @@ const TITLES: Partial<Record<ErrorCode, string>> = {
   "webgpu-unavailable": "The graphics card cannot be used. Choose another device under Models",
 };
 
+/** A failure of the app's own that has a better heading than the usual one. */
+export class TitledError extends Error {
+  readonly title: string;
+
+  constructor(title: string, message: string) {
+    super(message);
+    this.title = title;
+  }
+}
+
+function titleOf(error: unknown): string {
+  if (error instanceof TitledError) return error.title;
+  return (error instanceof SottoError && TITLES[error.code]) || "That did not work";
+}
+
 /** The latest one, until it is dismissed or the user does something else. */
 export const problem = signal<unknown>();
 
@@ -47,9 +62,7 @@ export function Problem(): VNode | null {
   return (
     <div class="notice problem row" role="alert">
       <div class="grow">
-        <strong>
-          {(error instanceof SottoError && TITLES[error.code]) || "That did not work"}
-        </strong>
+        <strong>{titleOf(error)}</strong>
         <Explanation error={error} />
       </div>
       <IconButton icon="close" label="Dismiss" onClick={() => (problem.value = undefined)} />

@@ -1,11 +1,12 @@
-// The controls of listening: language, microphone, level, and words that may yet change.
+// The controls of listening: language, microphone and level.
 
 import { type ReadonlySignal, signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import type { ListenOptions, Update } from "sotto";
+import type { ListenOptions } from "sotto";
 import { language, microphone } from "../data/settings";
 import { languageName } from "./format";
+import { TitledError } from "./problem";
 
 /** Those that every multilingual Whisper knows. */
 const LANGUAGES = `af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr
@@ -40,7 +41,10 @@ export async function chosenForListening(): Promise<ListenOptions> {
 
 /** The library ends a run quietly when its microphone goes. */
 export function microphoneStopped(): Error {
-  return new Error("The microphone was unplugged or interrupted. What it heard is saved.");
+  return new TitledError(
+    "The microphone stopped",
+    "It was unplugged, or interrupted by something such as a call. The text so far is kept.",
+  );
 }
 
 export function LanguageChoice({ disabled }: { disabled?: boolean }): VNode {
@@ -92,13 +96,4 @@ export function MicrophoneChoice({ disabled }: { disabled: boolean }): VNode {
 export function Level({ rms }: { rms: ReadonlySignal<number> }): VNode {
   const value = Math.max(0, 1 - (20 * Math.log10(rms.value)) / QUIETEST_DB);
   return <meter aria-label="Microphone level" value={value} />;
-}
-
-export function PartialText({ update: { text, stable } }: { update: Update }): VNode {
-  return (
-    <p dir="auto">
-      {stable}
-      <span class="unsettled">{text.slice(stable.length)}</span>
-    </p>
-  );
 }

@@ -1,0 +1,198 @@
+// Files in the app that are cancelled, cut off, damaged or cannot be made out.
+
+import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
+import { after, afterEach, beforeEach, test } from "node:test";
+import { APP, APP_DIR, driver, HOME, putRecords } from "../support/app.mjs";
+import { withDevices } from "../support/app-devices.mjs";
+import { cacheModelFile, convert, launch, SAMPLE, words } from "../support/index.mjs";
+import { assertLooksRight } from "../support/looks.mjs";
+
+const CORRECTED = "This line was corrected.";
+
+const app = await launch({ mounts: { [APP]: APP_DIR }, onDisk: true });
+const devices = await withDevices(app.page);
+await app.page.goto(app.url + HOME);
+const { page, button, press, go, see, region, choose } = await driver(app.page);
+page.on("dialog", (dialog) => dialog.accept());
+
+after(() => app.close());
+afterEach(() => assert.deepEqual(app.errors.splice(0), []));
+beforeEach(async () => {
+  await page.goto(`${app.url}/`);
+  await page.evaluate(async () => {
+    await new Promise((resolve) => (indexedDB.deleteDatabase("sotto-app").onsuccess = resolve));
+  });
+  await page.goto(`${app.url}${HOME}#/transcribe`);
+});
+
+const repeated = async (times) =>
+  readFile(await convert(SAMPLE.audio, "wav", ["-af", `aloop=${times - 1}:2e6`, "-ar", "16000"]));
+const add = (name, buffer) => choose({ name, mimeType: "application/octet-stream", buffer });
+const open = (name) => page.getByRole("link", { name: `Open ${name}` }).click();
+const storedWords = async () =>
+  words((await devices.stored("lines")).map(({ text }) => text).join(" "));
+
+const LONG = await repeated(24);
+/** The lines of `LONG` when nothing disturbs it. */
+let undisturbed;
+
+/** Clicks Cancel at the first text, as the first click of a double click. */
+async function cancelAtFirstText() {
+  await add("long.wav", LONG);
+  await page.evaluate(async () => {
+    const { when, button } = window.devices;
+    await when(() => document.querySelector(".excerpt"));
+    button("Cancel long.wav").dispatchEvent(new MouseEvent("click", { bubbles: true, detail: 1 }));
+  });
+  await see("The text so far is kept");
+}
+
+async function correctFirstLine() {
+  await page.getByRole("button", { name: "Correct the line" }).first().click();
+  await page.getByRole("textbox").fill(CORRECTED);
+  await page.keyboard.press("Enter");
+}
+
+async function assertFinishedAsOne() {
+  await see(/^Done in/);
+  const [entries, [first, ...rest]] = [
+    await devices.stored("entries"),
+    await devices.stored("lines"),
+  ];
+  assert.deepEqual(
+    entries.map(({ title, isComplete, language }) => [title, isComplete, language]),
+    [["long.wav", true, "en"]],
+  );
+  assert.equal(first.text, CORRECTED);
+  assert.deepEqual(rest, undisturbed.slice(1));
+}
+
+test("a file that finds storage full is saved whole, with its audio, once there is room", async () => {
+  await devices.setFull(true);
+  await add("long.wav", LONG);
+  await page.getByRole("alert").getByText("storage is full").waitFor();
+  assert.deepEqual(await devices.settled(".excerpt"), [""]);
+  await devices.setFull(false);
+  await page.getByRole("alert").waitFor({ state: "detached" });
+  await see(/^Done in/);
+  assert.deepEqual(await storedWords(), Array(24).fill(SAMPLE.words).flat());
+  undisturbed = await devices.stored("lines");
+  await page.reload();
+  await go("Library");
+  await page.getByRole("link", { name: "long.wav" }).click();
+  await see(button("Play"));
+});
+
+test("Retry goes on with a cancelled file, and keeps its corrections", async () => {
+  await cancelAtFirstText();
+  await open("long.wav");
+  await correctFirstLine();
+  const kept = await devices.stored("lines");
+  assert.ok(kept.length < undisturbed.length);
+  await go("Transcribe");
+  await press("Retry long.wav");
+  const position = await page.getByText(/^\d+:\d\d of /).textContent();
+  const [minutes, seconds] = position.match(/\d+/g).map(Number);
+  assert.ok(60 * minutes + seconds >= Math.floor(kept.at(-1).end), position);
+  await assertFinishedAsOne();
+});
+
+test("the second click of a double click on Cancel does not press Retry", async () => {
+  await cancelAtFirstText();
+  await button("Retry long.wav").dispatchEvent("click", { detail: 2 });
+  await go("Library");
+  await see("unfinished");
+  await go("Transcribe");
+  assert.equal(await page.getByText("Cancelled. The text so far is kept").count(), 1);
+  assert.equal((await devices.stored("entries")).length, 1);
+});
+
+test("an unfinished file is continued from the library after a reload", async () => {
+  await cancelAtFirstText();
+  await open("long.wav");
+  await correctFirstLine();
+  await see(button("Continue"));
+  await page.reload();
+  await see(button("Continue"));
+  await assertLooksRight(page, "unfinished");
+  await press("Continue");
+  await assertFinishedAsOne();
+});
+
+for (const [outcome, lostSeconds] of [
+  ["resolves", 1],
+  ["rejects", 9],
+]) {
+  test(`a damaged file that ${outcome} keeps its text, and says where it has none`, async () => {
+    // Two clips, and then the silence that is cut off.
+    const filters = `aloop=1:2e6,apad=whole_dur=${20 + lostSeconds}`;
+    const whole = await readFile(
+      await convert(SAMPLE.audio, "wav", ["-af", filters, "-ar", "16000"]),
+    );
+    await add("cut.wav", whole.subarray(0, -2 * 16000 * lostSeconds));
+    const gap = `No text from 0:20 to 0:${20 + lostSeconds}, where the file is damaged.`;
+    await see(page.getByText(/^Done in/).or(page.getByRole("alert")));
+    assert.equal(await page.getByText(gap).count(), 1);
+    await assertLooksRight(page, `damaged-row-${outcome}`);
+    await open("cut.wav");
+    await page.reload();
+    await see(gap);
+    const shown = await region("Transcript").locator("p").allInnerTexts();
+    assert.deepEqual(words(shown.join(" ")), [...SAMPLE.words, ...SAMPLE.words]);
+    assert.equal(await button("Continue").count(), 0);
+    const [download] = await Promise.all([page.waitForEvent("download"), press("Export JSON")]);
+    const { gaps } = JSON.parse(await readFile(await download.path(), "utf8"));
+    assert.deepEqual(
+      gaps.map(({ start, end, reason }) => [Math.round(start), Math.round(end), reason]),
+      [[20, 20 + lostSeconds, "damaged"]],
+    );
+  });
+}
+
+test("many gaps take one line, which opens into a list that plays each", async () => {
+  await add("café.wav", await repeated(8));
+  await see(/^Done in/);
+  const [entry] = await devices.stored("entries");
+  const gaps = Array.from({ length: 12 }, (_, at) => ({
+    start: 3 * at + 1.2,
+    end: 3 * at + 1.8,
+    reason: "unintelligible",
+  }));
+  await page.evaluate(putRecords, { entries: [[{ ...entry, gaps }]] });
+  await open("café.wav");
+  await page.reload();
+  const summary = page.getByText("No text in 12 places, where the speech could not be made out.");
+  await see(summary);
+  assert.equal(await page.getByRole("listitem").count(), 0);
+  await assertLooksRight(page, "gaps");
+  await summary.click();
+  assert.equal(await page.getByRole("listitem").count(), 12);
+  await assertLooksRight(page, "gaps-open");
+  await press("Play 0:34 to 0:35");
+  await page.waitForFunction(() => document.querySelector("[type=range]").valueAsNumber > 34.2);
+});
+
+test("speech that gives no words is reported, in a file and in a dictation", async () => {
+  // This model can say nothing.
+  const folder = "/mute/openai/whisper-tiny/resolve/main";
+  const mute = { suppress_tokens: [...Array(50_257).keys()], begin_suppress_tokens: [] };
+  app.mount(`${folder}/generation_config.json`, Buffer.from(JSON.stringify(mute)));
+  for (const name of ["config.json", "tokenizer.json", "model.safetensors"]) {
+    app.mount(`${folder}/${name}`, await cacheModelFile("openai/whisper-tiny", name));
+  }
+  const gap = /^No text .*, where the speech could not be made out\.$/;
+  await page.goto(`${app.url}${APP}?hub=/mute#/transcribe`);
+  await choose(SAMPLE.audio);
+  await see("No words were found");
+  await see(gap);
+
+  await go("Dictate");
+  await press("Record");
+  await see("Listening");
+  await devices.say(app.mount("/sample.ogg", SAMPLE.audio));
+  await see(/· 0:(0[4-9]|[1-5]\d)/);
+  await press("Stop");
+  await see(gap);
+  await assertLooksRight(page, "dictate-gap");
+});

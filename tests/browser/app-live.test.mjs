@@ -1,0 +1,265 @@
+// Dictate and Talk lose nothing: to a reload, to Stop, or to storage that is slow or full.
+
+import assert from "node:assert/strict";
+import { after, afterEach, beforeEach, test } from "node:test";
+import { APP, APP_DIR, driver, HOME } from "../support/app.mjs";
+import { withDevices } from "../support/app-devices.mjs";
+import { launch, speech, words } from "../support/index.mjs";
+import { assertLooksRight } from "../support/looks.mjs";
+
+const FRANCE = "What is the capital of France?";
+const MORNING = "Good morning, how are you today?";
+/** It has no pause that would make a part of it final. */
+const UNBROKEN =
+  "We went down to the river in the morning and we took the boat out on the water and then we " +
+  "had some bread and cheese under the trees and we talked about the old house until it was " +
+  "time to go home and put the children to bed";
+const LINES = ".feed .line p";
+
+const app = await launch({ mounts: { [APP]: APP_DIR }, onDisk: true });
+const devices = await withDevices(app.page);
+await app.page.goto(app.url + HOME);
+const { page, button, press, go, see, region, send } = await driver(app.page);
+await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+page.on("dialog", (dialog) => dialog.accept());
+
+after(() => app.close());
+afterEach(() => assert.deepEqual(app.errors.splice(0), []));
+beforeEach(async () => {
+  await devices.setStalled(false);
+  await page.goto(`${app.url}/`);
+  await page.evaluate(async () => {
+    await new Promise((resolve) => (indexedDB.deleteDatabase("sotto-app").onsuccess = resolve));
+  });
+  await page.goto(app.url + HOME);
+});
+
+const say = async (text) => devices.say(app.mount("/said.wav", await speech(text)));
+const clipboard = () => page.evaluate(() => navigator.clipboard.readText());
+const finals = () => region("Dictated text").locator(".line:has(button) p");
+const storedTexts = async () => (await devices.stored("lines")).map(({ text }) => text);
+const allSettled = () => page.locator(".feed .unsettled").first().waitFor({ state: "detached" });
+
+async function record() {
+  await press("Record");
+  await page.getByRole("status").getByText("Listening").waitFor();
+}
+
+/** Returns once the sentence is final, whether or not it is stored. */
+async function dictate(sentence) {
+  await say(sentence);
+  await finals().filter({ hasText: sentence }).waitFor();
+}
+
+async function stop() {
+  await press("Stop");
+  await button("Record").waitFor();
+}
+
+async function openMicrophoneInTalk() {
+  await go("Talk");
+  await press("Speak");
+  await see(button("Stop"));
+}
+
+/** Reloads at the moment that `count` words are settled in the text under way, and gives them. */
+async function reloadOnceSettled(selector, count) {
+  const loaded = page.waitForEvent("load");
+  await page.evaluate(
+    ([selector, count]) => {
+      const { when, settled } = window.devices;
+      when(() => settled(selector).find((text) => text.split(" ").length >= count)).then((text) => {
+        sessionStorage.settled = text;
+        location.reload();
+      });
+    },
+    [selector, count],
+  );
+  await loaded;
+  return page.evaluate(() => sessionStorage.settled);
+}
+
+function assertStartsWith(text, start) {
+  assert.equal(text?.slice(0, start.length), start);
+}
+
+test("the settled words of an unfinished utterance outlive a reload, and Record adds to them", async () => {
+  await record();
+  await say(UNBROKEN);
+  const settled = await reloadOnceSettled(".line:not(:has(button)) p", 8);
+  assert.deepEqual(words(settled).slice(0, 6), words(UNBROKEN).slice(0, 6));
+  await see("This dictation was cut off");
+  const [recovered, ...others] = await finals().allInnerTexts();
+  assertStartsWith(recovered, settled);
+  assert.deepEqual(others, []);
+
+  await record();
+  await dictate(FRANCE);
+  await stop();
+  const [first, second, ...more] = await devices.stored("lines");
+  assert.deepEqual([first.text, second.text, more], [recovered, FRANCE, []]);
+  assert.ok(second.start >= first.end);
+});
+
+test("nothing is drawn as settled until storage has committed it", async () => {
+  await record();
+  await devices.setStalled(true);
+  await say(UNBROKEN);
+  await see(page.locator(LINES, { hasText: /bread/ }));
+  assert.equal((await devices.settled(LINES)).join(""), "");
+  await press("Stop");
+  await see(finals());
+  assert.equal((await devices.settled(LINES)).join(""), "");
+  await devices.setStalled(false);
+  await see(button("Record"));
+  assert.deepEqual(await devices.settled(LINES), await storedTexts());
+  assert.match((await storedTexts()).join(" "), /^We went down.*bread/);
+});
+
+test("Copy while listening takes all that is on the screen", async () => {
+  await record();
+  await dictate(FRANCE);
+  await say(UNBROKEN);
+  const shown = await page.evaluate(async (selector) => {
+    const { when, button } = window.devices;
+    const texts = () => [...document.querySelectorAll(selector)].map((p) => p.textContent);
+    await when(() => /river/.test(texts().at(-1)));
+    button("Copy").click();
+    return texts();
+  }, LINES);
+  await see(button("Copied"));
+  assert.equal(await clipboard(), shown.join(" "));
+});
+
+test("Copy just after Stop waits for the last words", async () => {
+  await record();
+  await say(UNBROKEN);
+  await page.evaluate(async (selector) => {
+    const { when, button } = window.devices;
+    await when(() => /river/.test(document.querySelector(selector)?.textContent));
+    button("Stop").click();
+    button("Copy").click();
+  }, LINES);
+  await see(button("Copied"));
+  assert.match(await clipboard(), /^We went down to the river/);
+  assert.equal(await clipboard(), (await finals().allInnerTexts()).join(" "));
+  assert.equal(await button("Record").count(), 1);
+});
+
+test("a line that found storage full is saved once there is room, and the warning goes", async () => {
+  await record();
+  await dictate(FRANCE);
+  await allSettled();
+  await devices.setFull(true);
+  await dictate(MORNING);
+  await stop();
+  assert.match(await page.getByRole("alert").textContent(), /storage is full/);
+  assert.deepEqual(await devices.settled(LINES), [FRANCE, ""]);
+  assert.deepEqual(await storedTexts(), [FRANCE]);
+  assert.equal((await devices.stored("entries"))[0].isComplete, false);
+  await assertLooksRight(page, "storage-full");
+
+  await devices.setFull(false);
+  await page.getByRole("alert").waitFor({ state: "detached" });
+  assert.deepEqual(await devices.settled(LINES), [FRANCE, MORNING]);
+  assert.deepEqual(await storedTexts(), [FRANCE, MORNING]);
+  assert.equal((await devices.stored("entries"))[0].isComplete, true);
+});
+
+test("after Stop, Record and a reload, the dictation is still there to go on with", async () => {
+  await record();
+  await dictate(FRANCE);
+  await stop();
+  await record();
+  assert.equal((await devices.stored("entries"))[0].isComplete, false);
+  await page.reload();
+  await see("This dictation was cut off");
+  await record();
+  await dictate(MORNING);
+  await stop();
+  assert.deepEqual(await storedTexts(), [FRANCE, MORNING]);
+  assert.equal((await devices.stored("entries")).length, 1);
+});
+
+test("a finished dictation is continued from the library", async () => {
+  await record();
+  await dictate(FRANCE);
+  await stop();
+  await page.reload();
+  await go("Library");
+  await page.getByRole("link", { name: FRANCE }).click();
+  await press("Continue");
+  await record();
+  await dictate(MORNING);
+  await stop();
+  assert.deepEqual(await storedTexts(), [FRANCE, MORNING]);
+  assert.equal((await devices.stored("entries")).length, 1);
+});
+
+test("a microphone that ends without Stop is reported, and its last words are kept", async () => {
+  await record();
+  await say(UNBROKEN);
+  await see(page.locator(LINES, { hasText: /river/ }));
+  await devices.unplug();
+  assert.match(await page.getByRole("alert").textContent(), /^The microphone stopped/);
+  assert.match((await storedTexts()).join(" "), /^We went down to the river/);
+  await assertLooksRight(page, "unplugged");
+});
+
+test("in Talk, Stop closes the microphone and the answer still comes whole", async () => {
+  await openMicrophoneInTalk();
+  await say(FRANCE);
+  await page.evaluate(async () => {
+    const { when, button } = window.devices;
+    await when(() => button("Stop the reply"));
+    button("Stop").click();
+  });
+  await button("Stop the reply").waitFor({ state: "detached" });
+  await allSettled();
+  assert.equal(await devices.microphoneState(), "ended");
+  const [question, answer] = await devices.stored("lines");
+  assert.equal(question.text, FRANCE);
+  assert.match(answer?.text ?? "", /Paris/);
+  assert.equal(answer.isInterrupted, undefined);
+});
+
+test("in Talk, the settled words of a spoken question outlive a reload", async () => {
+  await openMicrophoneInTalk();
+  await say(UNBROKEN);
+  const settled = await reloadOnceSettled(".user p", 8);
+  const [question, ...others] = await devices.stored("lines");
+  assertStartsWith(question?.text, settled);
+  assert.deepEqual([question.role, others], ["user", []]);
+});
+
+test("in Talk, the settled words of a reply outlive a reload", async () => {
+  await go("Talk");
+  await send("Tell me a long story about a dog.");
+  const settled = await reloadOnceSettled(".assistant:has(button) > p", 3);
+  const [, reply, ...others] = await devices.stored("lines");
+  assertStartsWith(reply?.text, settled);
+  assert.deepEqual([reply.role, others], ["assistant", []]);
+  await go("Library");
+  await page.getByRole("link", { name: "Tell me a long story" }).click();
+  await see(page.locator(".assistant", { hasText: settled }));
+});
+
+test("in Talk, a chat and a note that found storage full are saved once there is room", async () => {
+  await go("Talk");
+  await devices.setFull(true);
+  await send(FRANCE);
+  await page.locator(".timing").waitFor();
+  await page.getByText("Add some to answer from").click();
+  await page.getByRole("textbox", { name: "New note" }).fill("The ferry leaves at six.");
+  await press("Add note");
+  const drawn = ".notes li p, .bubble > p";
+  assert.deepEqual(await devices.settled(drawn), ["", "", ""]);
+  await assertLooksRight(page, "talk-storage-full");
+
+  await devices.setFull(false);
+  await page.getByRole("alert").waitFor({ state: "detached" });
+  const [[note], [question, answer]] = [await devices.stored("notes"), await storedTexts()];
+  assert.deepEqual([note.text, question], ["The ferry leaves at six.", FRANCE]);
+  assert.match(answer, /Paris/);
+  assert.deepEqual(await devices.settled(drawn), [note.text, question, answer]);
+});

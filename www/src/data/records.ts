@@ -1,0 +1,79 @@
+// An item's records in the database: its entry, its lines and its audio.
+
+import { read } from "./access";
+import type { Database, Entry, Line } from "./database";
+
+/** Lines are read this many at a time, so that a long transcript does not freeze the page. */
+const PAGE = 200;
+
+export interface Records {
+  entry: Entry;
+  lines: Line[];
+  /** The second part of each line's key. */
+  orders: number[];
+}
+
+/** The lines to write, by their orders. `undefined` deletes one. */
+export type LineChanges = Map<number, Line | undefined>;
+
+const linesOf = (id: string, after = -Infinity): IDBKeyRange =>
+  IDBKeyRange.bound([id, after], [id, Infinity], true);
+
+export async function readRecords(db: Database, id: string): Promise<Records | undefined> {
+  const entry = await db.get("entries", id);
+  const [lines, orders]: [Line[], number[]] = [[], []];
+  for (let count = PAGE; entry && count === PAGE; ) {
+    const [{ store }, range] = [db.transaction("lines"), linesOf(id, orders.at(-1))];
+    const page = await Promise.all([store.getAll(range, PAGE), store.getAllKeys(range, PAGE)]);
+    lines.push(...page[0]);
+    orders.push(...page[1].map(([, order]) => order));
+    count = page[0].length;
+  }
+  return entry && { entry, lines, orders };
+}
+
+/** All or nothing, so that an entry never says more than its stored lines do. */
+export async function writeRecords(
+  db: Database,
+  entry: Entry,
+  changes: LineChanges,
+): Promise<void> {
+  const tx = db.transaction(["entries", "lines"], "readwrite", { durability: "strict" });
+  const lines = tx.objectStore("lines");
+  const requests: Promise<unknown>[] = [tx.done];
+  try {
+    for (const [order, line] of changes) {
+      requests.push(line ? lines.put(line, [entry.id, order]) : lines.delete([entry.id, order]));
+    }
+    requests.push(tx.objectStore("entries").put(entry));
+    // Left to itself, it would commit only after this page has heard of each write.
+    tx.commit();
+  } catch (error) {
+    // The requests that were made before it must not be committed alone.
+    Promise.allSettled(requests);
+    tx.abort();
+    throw error;
+  }
+  await Promise.all(requests);
+}
+
+export async function deleteRecords(db: Database, id: string): Promise<void> {
+  const tx = db.transaction(["entries", "lines", "files"], "readwrite");
+  await Promise.all([
+    tx.objectStore("entries").delete(id),
+    tx.objectStore("lines").delete(linesOf(id)),
+    tx.objectStore("files").delete(id),
+    tx.done,
+  ]);
+}
+
+/** Newest first. */
+export async function listEntries(): Promise<Entry[]> {
+  const entries = (await read((db) => db.getAll("entries"))) ?? [];
+  return entries.sort((a, b) => b.createdAt - a.createdAt);
+}
+
+export async function storedText(id: string): Promise<string> {
+  const records = await read((db) => readRecords(db, id));
+  return records?.lines.map(({ text }) => text).join(" ") ?? "";
+}

@@ -1,0 +1,53 @@
+// The stretches of a recording that have no text. They take one line until they are opened.
+
+import type { VNode } from "preact";
+import type { Gap } from "sotto";
+import { clock } from "../ui/format";
+import type { Playback } from "./playback";
+
+const REASONS: Record<Gap["reason"], string> = {
+  damaged: "the file is damaged",
+  unintelligible: "the speech could not be made out",
+};
+
+/** Rounded outwards, so that a short one does not end where it starts. */
+const rangeOf = ({ start, end }: Gap): string => `${clock(start)} to ${clock(Math.ceil(end))}`;
+
+/** One sentence for each reason, damage first. */
+export function describeGaps(gaps: Gap[]): string {
+  const sentences = Object.entries(REASONS).flatMap(([reason, words]) => {
+    const [first, ...others] = gaps.filter((gap) => gap.reason === reason);
+    if (!first) return [];
+    const where = others.length > 0 ? `in ${others.length + 1} places` : `from ${rangeOf(first)}`;
+    return [`No text ${where}, where ${words}.`];
+  });
+  return sentences.join(" ");
+}
+
+export function Gaps({ gaps = [], playback }: { gaps?: Gap[]; playback?: Playback }): VNode | null {
+  if (gaps.length === 0) return null;
+  function play({ start }: Gap): void {
+    playback?.seek(start);
+    if (!playback?.isPlaying.value) playback?.toggle();
+  }
+  return (
+    <details class="gaps faint">
+      <summary>{describeGaps(gaps)}</summary>
+      <ul aria-label="Stretches with no text">
+        {gaps.map((gap) => (
+          <li key={`${gap.reason} ${gap.start}`}>
+            {playback ? (
+              <button type="button" class="time" onClick={() => play(gap)}>
+                <span class="unseen">Play </span>
+                {rangeOf(gap)}
+              </button>
+            ) : (
+              <span class="time">{rangeOf(gap)}</span>
+            )}{" "}
+            {REASONS[gap.reason]}
+          </li>
+        ))}
+      </ul>
+    </details>
+  );
+}
