@@ -126,14 +126,14 @@ for (const [outcome, lostSeconds] of [
 ]) {
   test(`a damaged file that ${outcome} keeps its text, and says where it has none`, async () => {
     // Two clips, and then the silence that is cut off.
-    const filters = `aloop=1:2e6,apad=whole_dur=${20 + lostSeconds}`;
+    const filters = `aloop=1:2e6,apad=whole_dur=${20.5 + lostSeconds}`;
     const whole = await readFile(
       await convert(SAMPLE.audio, "wav", ["-af", filters, "-ar", "16000"]),
     );
     await add("cut.wav", whole.subarray(0, -2 * 16000 * lostSeconds));
-    const gap = `No text from 0:20 to 0:${20 + lostSeconds}, where the file is damaged.`;
+    const gap = `No text from 0:20 to 0:${21 + lostSeconds}, where the file is damaged.`;
     await see(page.getByText(/^Done in/).or(page.getByRole("alert")));
-    assert.equal(await page.getByText(gap).count(), 1);
+    assert.deepEqual(await page.getByText(/^No text/).allInnerTexts(), [gap]);
     await assertLooksRight(page, `damaged-row-${outcome}`);
     await open("cut.wav");
     await page.reload();
@@ -144,8 +144,8 @@ for (const [outcome, lostSeconds] of [
     const [download] = await Promise.all([page.waitForEvent("download"), press("Export JSON")]);
     const { gaps } = JSON.parse(await readFile(await download.path(), "utf8"));
     assert.deepEqual(
-      gaps.map(({ start, end, reason }) => [Math.round(start), Math.round(end), reason]),
-      [[20, 20 + lostSeconds, "damaged"]],
+      gaps.map(({ start, end, reason }) => [start.toFixed(1), end.toFixed(1), reason]),
+      [["20.5", `${20.5 + lostSeconds}`, "damaged"]],
     );
   });
 }

@@ -1,20 +1,22 @@
 // Dictate and Talk lose nothing: to a reload, to Stop, or to storage that is slow or full.
+// The model's text varies with the microphone's timing, so the screen is the reference for storage.
 
 import assert from "node:assert/strict";
 import { after, afterEach, beforeEach, test } from "node:test";
 import { APP, APP_DIR, driver, HOME } from "../support/app.mjs";
 import { withDevices } from "../support/app-devices.mjs";
-import { launch, speech, words } from "../support/index.mjs";
+import { launch, speech } from "../support/index.mjs";
 import { assertLooksRight } from "../support/looks.mjs";
 
 const FRANCE = "What is the capital of France?";
-const MORNING = "Good morning, how are you today?";
+const MORNING = "We will meet again in the morning.";
 /** It has no pause that would make a part of it final. */
 const UNBROKEN =
   "We went down to the river in the morning and we took the boat out on the water and then we " +
   "had some bread and cheese under the trees and we talked about the old house until it was " +
   "time to go home and put the children to bed";
 const LINES = ".feed .line p";
+const PARTIAL = ".feed .line:not(:has(button)) p";
 
 const app = await launch({ mounts: { [APP]: APP_DIR }, onDisk: true });
 const devices = await withDevices(app.page);
@@ -45,10 +47,17 @@ async function record() {
   await page.getByRole("status").getByText("Listening").waitFor();
 }
 
-/** Returns once the sentence is final, whether or not it is stored. */
+/** Gives the line that the sentence becomes, once it is final, whether or not it is stored. */
 async function dictate(sentence) {
+  const line = finals().nth(await finals().count());
   await say(sentence);
-  await finals().filter({ hasText: sentence }).waitFor();
+  return line.textContent();
+}
+
+/** Waits until the utterance under way has six words or more. */
+async function sayUnbroken() {
+  await say(UNBROKEN);
+  await see(page.locator(PARTIAL, { hasText: /(\S+ ){5}\S/ }));
 }
 
 async function stop() {
@@ -86,18 +95,17 @@ function assertStartsWith(text, start) {
 test("the settled words of an unfinished utterance outlive a reload, and Record adds to them", async () => {
   await record();
   await say(UNBROKEN);
-  const settled = await reloadOnceSettled(".line:not(:has(button)) p", 8);
-  assert.deepEqual(words(settled).slice(0, 6), words(UNBROKEN).slice(0, 6));
+  const settled = await reloadOnceSettled(PARTIAL, 8);
   await see("This dictation was cut off");
   const [recovered, ...others] = await finals().allInnerTexts();
   assertStartsWith(recovered, settled);
   assert.deepEqual(others, []);
 
   await record();
-  await dictate(FRANCE);
+  const added = await dictate(FRANCE);
   await stop();
   const [first, second, ...more] = await devices.stored("lines");
-  assert.deepEqual([first.text, second.text, more], [recovered, FRANCE, []]);
+  assert.deepEqual([first.text, second.text, more], [recovered, added, []]);
   assert.ok(second.start >= first.end);
 });
 
@@ -105,104 +113,107 @@ test("nothing is drawn as settled until storage has committed it", async () => {
   await record();
   await devices.setStalled(true);
   await say(UNBROKEN);
-  await see(page.locator(LINES, { hasText: /bread/ }));
+  // By then the first words are stable.
+  await see(page.locator(PARTIAL, { hasText: /(\S+ ){15}\S/ }));
   assert.equal((await devices.settled(LINES)).join(""), "");
   await press("Stop");
   await see(finals());
   assert.equal((await devices.settled(LINES)).join(""), "");
   await devices.setStalled(false);
   await see(button("Record"));
-  assert.deepEqual(await devices.settled(LINES), await storedTexts());
-  assert.match((await storedTexts()).join(" "), /^We went down.*bread/);
+  const shown = await finals().allInnerTexts();
+  assert.deepEqual([await devices.settled(LINES), await storedTexts()], [shown, shown]);
 });
 
 test("Copy while listening takes all that is on the screen", async () => {
   await record();
   await dictate(FRANCE);
   await say(UNBROKEN);
-  const shown = await page.evaluate(async (selector) => {
-    const { when, button } = window.devices;
-    const texts = () => [...document.querySelectorAll(selector)].map((p) => p.textContent);
-    await when(() => /river/.test(texts().at(-1)));
-    button("Copy").click();
-    return texts();
-  }, LINES);
+  const shown = await page.evaluate(
+    async ([lines, partial]) => {
+      const { when, button } = window.devices;
+      await when(() => document.querySelector(`${partial} .unsettled`));
+      button("Copy").click();
+      return [...document.querySelectorAll(lines)].map((line) => line.textContent);
+    },
+    [LINES, PARTIAL],
+  );
   await see(button("Copied"));
   assert.equal(await clipboard(), shown.join(" "));
 });
 
 test("Copy just after Stop waits for the last words", async () => {
   await record();
-  await say(UNBROKEN);
-  await page.evaluate(async (selector) => {
-    const { when, button } = window.devices;
-    await when(() => /river/.test(document.querySelector(selector)?.textContent));
-    button("Stop").click();
-    button("Copy").click();
-  }, LINES);
+  await dictate(FRANCE);
+  await sayUnbroken();
+  await page.evaluate(() => {
+    for (const name of ["Stop", "Copy"]) window.devices.button(name).click();
+  });
   await see(button("Copied"));
-  assert.match(await clipboard(), /^We went down to the river/);
-  assert.equal(await clipboard(), (await finals().allInnerTexts()).join(" "));
-  assert.equal(await button("Record").count(), 1);
+  await see(button("Record"));
+  const shown = await finals().allInnerTexts();
+  assert.ok(shown.length > 1);
+  assert.equal(await clipboard(), shown.join(" "));
 });
 
 test("a line that found storage full is saved once there is room, and the warning goes", async () => {
   await record();
-  await dictate(FRANCE);
+  const first = await dictate(FRANCE);
   await allSettled();
   await devices.setFull(true);
-  await dictate(MORNING);
+  const second = await dictate(MORNING);
   await stop();
   assert.match(await page.getByRole("alert").textContent(), /storage is full/);
-  assert.deepEqual(await devices.settled(LINES), [FRANCE, ""]);
-  assert.deepEqual(await storedTexts(), [FRANCE]);
+  assert.deepEqual(await devices.settled(LINES), [first, ""]);
+  assert.deepEqual(await storedTexts(), [first]);
   assert.equal((await devices.stored("entries"))[0].isComplete, false);
   await assertLooksRight(page, "storage-full");
 
   await devices.setFull(false);
   await page.getByRole("alert").waitFor({ state: "detached" });
-  assert.deepEqual(await devices.settled(LINES), [FRANCE, MORNING]);
-  assert.deepEqual(await storedTexts(), [FRANCE, MORNING]);
+  assert.deepEqual(await devices.settled(LINES), [first, second]);
+  assert.deepEqual(await storedTexts(), [first, second]);
   assert.equal((await devices.stored("entries"))[0].isComplete, true);
 });
 
 test("after Stop, Record and a reload, the dictation is still there to go on with", async () => {
   await record();
-  await dictate(FRANCE);
+  const first = await dictate(FRANCE);
   await stop();
   await record();
   assert.equal((await devices.stored("entries"))[0].isComplete, false);
   await page.reload();
   await see("This dictation was cut off");
   await record();
-  await dictate(MORNING);
+  const second = await dictate(MORNING);
   await stop();
-  assert.deepEqual(await storedTexts(), [FRANCE, MORNING]);
+  assert.deepEqual(await storedTexts(), [first, second]);
   assert.equal((await devices.stored("entries")).length, 1);
 });
 
 test("a finished dictation is continued from the library", async () => {
   await record();
-  await dictate(FRANCE);
+  const first = await dictate(FRANCE);
   await stop();
   await page.reload();
   await go("Library");
-  await page.getByRole("link", { name: FRANCE }).click();
+  await page.getByRole("link", { name: first }).click();
   await press("Continue");
   await record();
-  await dictate(MORNING);
+  const second = await dictate(MORNING);
   await stop();
-  assert.deepEqual(await storedTexts(), [FRANCE, MORNING]);
+  assert.deepEqual(await storedTexts(), [first, second]);
   assert.equal((await devices.stored("entries")).length, 1);
 });
 
 test("a microphone that ends without Stop is reported, and its last words are kept", async () => {
   await record();
-  await say(UNBROKEN);
-  await see(page.locator(LINES, { hasText: /river/ }));
+  await sayUnbroken();
   await devices.unplug();
   assert.match(await page.getByRole("alert").textContent(), /^The microphone stopped/);
-  assert.match((await storedTexts()).join(" "), /^We went down to the river/);
+  const shown = await finals().allInnerTexts();
+  assert.match(shown.join(" "), /(\S+ ){4}\S/);
+  assert.deepEqual(await storedTexts(), shown);
   await assertLooksRight(page, "unplugged");
 });
 
@@ -218,9 +229,9 @@ test("in Talk, Stop closes the microphone and the answer still comes whole", asy
   await allSettled();
   assert.equal(await devices.microphoneState(), "ended");
   const [question, answer] = await devices.stored("lines");
-  assert.equal(question.text, FRANCE);
-  assert.match(answer?.text ?? "", /Paris/);
-  assert.equal(answer.isInterrupted, undefined);
+  assert.deepEqual([question.text, answer?.text], await devices.settled(".bubble > p"));
+  assert.deepEqual([answer.role, answer.isInterrupted], ["assistant", undefined]);
+  assert.ok(answer.timings.firstSentenceMs > 0);
 });
 
 test("in Talk, the settled words of a spoken question outlive a reload", async () => {

@@ -23,7 +23,10 @@ function host(id, files) {
 host("openai/whisper-tiny", randomWhisper("f32"));
 host("openai/whisper-base", randomWhisper("f32"));
 const small = host("openai/whisper-small", randomWhisper("f32"));
-host("HuggingFaceTB/SmolLM2-360M-Instruct", randomLlm("qwen2"));
+const { files } = host("HuggingFaceTB/SmolLM2-360M-Instruct", randomLlm("qwen2"));
+// The app asks a hub's model for this much context.
+const config = { ...JSON.parse(files.get("config.json")), max_position_embeddings: 2048 };
+files.set("config.json", Buffer.from(JSON.stringify(config)));
 
 /** A new profile that has downloaded these, and so has the last one chosen. */
 async function withModels(t, ...names) {
