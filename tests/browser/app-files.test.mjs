@@ -1,4 +1,5 @@
 // Files in the app that are cancelled, cut off, damaged or cannot be made out.
+// The first test gives the transcript that later ones must match, so they run in order.
 
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";

@@ -105,7 +105,7 @@ async function record(item: Item<Segment>): Promise<void> {
   state.value = "listening";
   listMicrophones();
   await writeDown(run, item, () => now);
-  if (state.peek() === "listening") throw microphoneStopped();
+  if ((await run).endedBy !== "stop") throw microphoneStopped();
 }
 
 /** `now` is the second that the microphone has reached. */
