@@ -5,9 +5,9 @@ import type { Gap } from "sotto";
 import { clock } from "../ui/format";
 import type { Playback } from "./playback";
 
-const REASONS: Record<Gap["reason"], string> = {
-  damaged: "the file is damaged",
-  unintelligible: "the speech could not be made out",
+const REASONS: Record<Gap["reason"], { label: string; clause: string }> = {
+  damaged: { label: "damaged audio", clause: "the file is damaged" },
+  unintelligible: { label: "unclear speech", clause: "the speech could not be made out" },
 };
 
 /** Rounded outwards, so that a short one does not end where it starts. */
@@ -15,11 +15,11 @@ const rangeOf = ({ start, end }: Gap): string => `${clock(start)} to ${clock(Mat
 
 /** One sentence for each reason, damage first. */
 export function describeGaps(gaps: Gap[]): string {
-  const sentences = Object.entries(REASONS).flatMap(([reason, words]) => {
+  const sentences = Object.entries(REASONS).flatMap(([reason, { clause }]) => {
     const [first, ...others] = gaps.filter((gap) => gap.reason === reason);
     if (!first) return [];
     const where = others.length > 0 ? `in ${others.length + 1} places` : `from ${rangeOf(first)}`;
-    return [`No text ${where}, where ${words}.`];
+    return [`No text ${where}, where ${clause}.`];
   });
   return sentences.join(" ");
 }
@@ -44,7 +44,7 @@ export function Gaps({ gaps = [], playback }: { gaps?: Gap[]; playback?: Playbac
             ) : (
               <span class="time">{rangeOf(gap)}</span>
             )}{" "}
-            {REASONS[gap.reason]}
+            {REASONS[gap.reason].label}
           </li>
         ))}
       </ul>
