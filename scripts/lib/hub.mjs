@@ -78,10 +78,12 @@ async function download(wanted) {
     await response.body?.cancel();
     throw new HubError(response.status, `${url} answered ${response.status}.`);
   }
-  const { headers, body } = response;
+  const { headers } = response;
+  // This locks the body at once. Node empties an unlocked one when its response is collected.
+  const chunks = response.body.values();
   return {
     length: headers.has("content-encoding") ? null : headers.get("content-length"),
-    body: Readable.from(saving(body, join(modelsDir, cacheKey(wanted)))),
+    body: Readable.from(saving(chunks, join(modelsDir, cacheKey(wanted)))),
   };
 }
 
