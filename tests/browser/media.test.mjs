@@ -207,7 +207,8 @@ describe("gives all of the sound", () => {
   test("of two takes with a broken one between them", async () => {
     const formats = [["wav"], ["aiff"], ["webm", "-live 1"], ["mp4", "-movflags empty_moov"]];
     for (const [extension, args] of formats) {
-      const [bytes, each] = [await bytesOf(extension, args), await secondsOf(clip)];
+      const path = await make(extension, args);
+      const [bytes, each] = [await readFile(path), await secondsOf(path)];
       const stub = bytes.subarray(0, args ? 100 : 30);
       for (const count of [1, 2]) {
         const parts = [bytes, stub, bytes].slice(0, count + 1);
