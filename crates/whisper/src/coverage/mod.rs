@@ -102,6 +102,7 @@ impl<R: AsyncFn(&Window) -> Result<Heard, Halt>> Review<R> {
     async fn check(&self, window: &Window, heard: Heard, attempt: Attempt) -> Result<Text, Halt> {
         let (language, foreign) = (heard.language, heard.foreign.clone());
         let is_prompted = heard.is_prompted;
+        let is_thorough = window.effort == Effort::Thorough && attempt == Attempt::First;
         let mut text = Text::new(heard, window, attempt);
         let hint = match language {
             Some(language) if !text.words().is_empty() => Spoken::Likely(language),
@@ -121,6 +122,19 @@ impl<R: AsyncFn(&Window) -> Result<Heard, Halt>> Review<R> {
             if own.covers_as_much_as(&text, window, &stretch) {
                 text.replace(&stretch, own, &window.voice);
                 mended.push(stretch);
+            }
+        }
+        // A few stray words in a passage are no guide to where the rest begin and end.
+        for passage in window.passages().iter().filter(|_| is_thorough) {
+            let missing = text.uncovered_length(&window.voice, passage);
+            let is_sparse = 2 * missing > window.voice.speech_length(passage)
+                && text.within(passage, &window.voice).is_first_try();
+            if is_sparse && !is_almost_all(window, passage) {
+                let own = self.alone(window, passage, hint).await?;
+                if own.uncovered_length(&window.voice, passage) < missing / 2 {
+                    text.replace(passage, own, &window.voice);
+                    mended.push(passage.clone());
+                }
             }
         }
         // What is tried for a partial and gives nothing must become a gap, or each pass would try it.
@@ -148,7 +162,7 @@ impl<R: AsyncFn(&Window) -> Result<Heard, Halt>> Review<R> {
                 self.continue_into(&stretch, window, &mut text, hint).await?;
             }
         }
-        if window.effort == Effort::Thorough && attempt == Attempt::First {
+        if is_thorough {
             for passage in window.passages().iter().filter(|passage| !foreign.contains(passage)) {
                 let old = text.within(passage, &window.voice);
                 let is_doubtful = old.is_first_try() && old.log_probability() < DOUBTFUL;

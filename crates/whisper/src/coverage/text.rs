@@ -96,11 +96,14 @@ impl Text {
 
     /// Whether these words could replace those that `other` has in `span`, with no speech lost.
     pub fn covers_as_much_as(&self, other: &Self, window: &Window, span: &Span) -> bool {
-        let missed = |text: &Self| -> i64 {
-            let stretches = text.uncovered(&window.voice, span, VoiceActivity::has_speech);
-            stretches.iter().map(|stretch| window.voice.speech_length(stretch)).sum()
-        };
+        let missed = |text: &Self| text.uncovered_length(&window.voice, span);
         !self.0.is_empty() && missed(self) <= missed(&other.within(span, &window.voice))
+    }
+
+    /// How much of the speech in `span` has no words.
+    pub fn uncovered_length(&self, voice: &VoiceActivity, span: &Span) -> i64 {
+        let stretches = self.uncovered(voice, span, VoiceActivity::has_speech);
+        stretches.iter().map(|stretch| voice.speech_length(stretch)).sum()
     }
 
     /// The stretches of `span` that have no words, from a burst that passes `test` to the last that does.

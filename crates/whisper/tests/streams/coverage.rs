@@ -62,6 +62,23 @@ fn a_word_that_alignment_stretches_over_a_skipped_sentence_does_not_hide_it() {
 }
 
 #[test]
+fn a_stray_word_in_a_skipped_sentence_gives_way_to_the_whole_of_it() {
+    let script = Script::default().say(10).pause(320).say(12).pause(320).say(10);
+    let garbling = |window: &Window| {
+        let is_in_company = first_word(window) == 1;
+        let is_skipped = |token| is_in_company && token != 15 && (11..=22).contains(&token);
+        let mut heard = skipping(window, is_skipped);
+        for stray in heard.phrases.iter_mut().flat_map(|phrase| &mut phrase.words) {
+            if is_in_company && stray.tokens == [15] {
+                stray.text = " and".into();
+            }
+        }
+        heard
+    };
+    assert_eq!(as_file(&script, garbling).text(), script.text());
+}
+
+#[test]
 fn a_single_word_between_pauses_is_not_missed() {
     let script = (0..8).fold(Script::default(), |script, _| script.say(1).pause(256));
     assert_whole(&script, |window| skipping(window, |token| token == 4 && first_word(window) != 4));
