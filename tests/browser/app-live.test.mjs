@@ -227,7 +227,10 @@ test("in Talk, Stop closes the microphone and the answer still comes whole", asy
   });
   await button("Stop the reply").waitFor({ state: "detached" });
   await allSettled();
-  assert.equal(await devices.microphoneState(), "ended");
+  // The microphone's last sound is waited for, and a short reply can end before that.
+  await page.waitForFunction(() => window.devices.microphoneState() === "ended", null, {
+    timeout: 5000,
+  });
   const [question, answer] = await devices.stored("lines");
   assert.deepEqual([question.text, answer?.text], await devices.settled(".bubble > p"));
   assert.deepEqual([answer.role, answer.isInterrupted], ["assistant", undefined]);
