@@ -183,9 +183,14 @@ impl Live {
     fn is_stalled(&self, pass: &Pass) -> bool {
         let Some(last) = self.words.forced().last() else { return false };
         let after = self.carried.map_or(last.time.end, |end| end.max(last.time.end));
-        let is_new = self.carried.is_some() && self.words.stable().is_empty();
+        let is_new = self.has_only_carried_words();
         let enough = if !pass.conclusive { STALLED[1] } else { STALLED[0] * i64::from(!is_new) };
         self.tape.activity.speech_length(&(after.max(self.checked)..pass.range.end)) > enough
+    }
+
+    /// Whether all the forced words are those of the last utterance.
+    fn has_only_carried_words(&self) -> bool {
+        self.carried.is_some() && self.words.stable().is_empty()
     }
 
     /// Where the text that will not change ends.
@@ -324,8 +329,15 @@ impl Stream for Live {
         to_stream_time(&mut words, &pass.range, spoken.min(end));
         self.gaps = gaps.iter().map(|gap| shifted(gap, start)).collect();
 
-        if words.is_empty() && gaps.is_empty() && self.is_stalled(&pass) {
+        // An utterance is not given up before it has been transcribed apart from the one before.
+        let is_stuck = if gaps.is_empty() {
+            self.is_stalled(&pass)
+        } else {
+            pass.conclusive && self.has_only_carried_words()
+        };
+        if words.is_empty() && is_stuck {
             self.restart(spoken);
+            self.gaps.clear();
             pass.conclusive = false;
         } else {
             // The next pass would skip recovered words again, and might leave too few to be missed.

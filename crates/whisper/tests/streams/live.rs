@@ -1,6 +1,6 @@
 use sotto_whisper::{Event, Heard, Live, Phrase, Spoken, StreamOptions, Window};
 
-use crate::fake::{MS, Played, Script, WINDOW, WORD_MS, hear, play, tape, word};
+use crate::fake::{MS, Played, Script, WINDOW, WORD_MS, hear, play, skipping, tape, word};
 
 #[derive(Debug)]
 struct Update {
@@ -126,6 +126,25 @@ fn context_is_carried_over_a_short_pause_and_not_a_long_one() {
         let played = play(live(), &script, 100, hear);
         assert_eq!(finals(&played)[1].text, "g h");
         assert_eq!(played.windows.last().unwrap().forced.contains(&5), is_carried);
+    }
+}
+
+#[test]
+fn a_doubtful_answer_is_kept_however_soon_it_follows() {
+    let doubtful = |window: &Window| {
+        let is_answer = |token| token > 5;
+        let mut heard = skipping(window, |token| is_answer(token) && window.forced.contains(&5));
+        for word in heard.phrases.iter_mut().flat_map(|phrase| &mut phrase.words) {
+            if is_answer(word.tokens[0]) {
+                word.probability = 0.3;
+            }
+        }
+        heard
+    };
+    for pause in [600, 3000] {
+        let script = Script::default().say(5).pause(pause).say(2).pause(1000);
+        let played = play(live(), &script, 100, doubtful);
+        assert_eq!((played.text(), played.gaps()), (script.text(), vec![]), "{pause}");
     }
 }
 
