@@ -9,6 +9,8 @@ import { withTranscriber } from "../support/transcriber.mjs";
 
 const { app, inPage } = await withTranscriber();
 app.mount("/room.mjs", fileURLToPath(new URL("../support/room.mjs", import.meta.url)));
+/** An echo is known by its text, so this is a voice in which whisper-tiny makes out every question. */
+const REPLY_VOICE = { voice: "en-gb", speed: 140 };
 let clips = 0;
 const clipOf = async (text, options) => app.mount(`/${clips++}.wav`, await speech(text, options));
 
@@ -17,7 +19,7 @@ const clipOf = async (text, options) => app.mount(`/${clips++}.wav`, await speec
  * Gives what was asked, and the words that the model gave from the answer's start on.
  */
 async function exchange(reply, answer, options) {
-  const urls = [await clipOf(reply, { pitch: 70 }), await clipOf(answer)];
+  const urls = [await clipOf(reply, REPLY_VOICE), await clipOf(answer)];
   const script = async (kit, { reply, urls, echoGain = 0, echoMs = 0, atMs, pauseMs }) => {
     const { Room, reciting, trimmed } = await import("/room.mjs");
     const { model, converse, samplesOf, silence, follow } = kit;
