@@ -113,7 +113,8 @@ async function run(codec: Codec, packets: Packet[]): Promise<Pcm[] | Outcome> {
       }, STALL_MS);
       const output = (data: AudioData): void => {
         try {
-          decoded.push(copyOf(data));
+          // Firefox gives an empty output for Vorbis's first packet, and copying that throws.
+          if (data.numberOfFrames > 0) decoded.push(copyOf(data));
         } catch (error) {
           reject(error);
         }
