@@ -115,15 +115,22 @@ test("`endedBy` tells why a stream's capture ended", async () => {
       context = this;
       return resume.call(this);
     };
+    // In Firefox, a track passes on no event that a script has made.
+    const events = new EventTarget();
     const endings = {
       "the owner stops the track": (track) => track.stop(),
       "the owner stops both": (track, run) => [track.stop(), run.stop()],
-      "the device is unplugged": (track) => [track.stop(), track.dispatchEvent(new Event("ended"))],
+      "the device is unplugged": (track) => [
+        track.stop(),
+        events.dispatchEvent(new Event("ended")),
+      ],
       "a call suspends the audio": () => context.suspend(),
     };
     for (const [name, end] of Object.entries(endings)) {
       const stream = await navigator.mediaDevices.getUserMedia({ audio: true });
-      const [run, [track]] = [model.listen(stream), stream.getTracks()];
+      const [track] = stream.getTracks();
+      track.addEventListener = events.addEventListener.bind(events);
+      const run = model.listen(stream);
       await run.ready;
       end(track, run);
       causes[name] = (await run).endedBy;
