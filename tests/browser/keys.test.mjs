@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { serve } from "../support/index.mjs";
+import { BROWSER, serve } from "../support/index.mjs";
 import { randomLlm } from "../support/random-llm.mjs";
 import { REPLY, WEIGHTS, withStore } from "../support/stored.mjs";
 import { assertCoded } from "../support/transcriber.mjs";
@@ -21,6 +21,12 @@ after(() => cdn.close());
 
 const assertReplies = async (...given) => assert.equal((await reply(...given)).text, REPLY.text);
 const hasKey = ({ headers }) => headers["x-api-key"] === SECRETS["X-Api-Key"];
+
+/** Firefox caches no temporary redirect that it has not followed, so there the load is refused. */
+async function assertFollowsKeyed(url, code = "invalid-option", message = /x-api-key/) {
+  if (BROWSER === "firefox") assertCoded(await failure(url, { headers: SECRETS }), code, message);
+  else await assertReplies(url, { headers: SECRETS });
+}
 
 function assertKept() {
   assert.doesNotMatch(JSON.stringify(cdn.requests.splice(0)), /secret/);
@@ -41,7 +47,8 @@ for (const needsKey of [false, true]) {
       const origin = host(`/blobs-${needsKey}-${status}`, FILES, cdn);
       origin.next(WEIGHTS, { cutAt: 100_000 }, { cutAt: 200_000 });
       const url = redirect(`/away-${needsKey}-${status}`, origin.url, { needsKey, status });
-      await assertReplies(url, { headers: SECRETS });
+      if (needsKey) await assertFollowsKeyed(url);
+      else await assertReplies(url, { headers: SECRETS });
       assertKept();
     }
   });
@@ -57,6 +64,13 @@ for (const needsKey of [false, true]) {
   });
 }
 
+test("no header follows a permanent redirect that wants the key", async () => {
+  const origin = host("/new-home", FILES, cdn);
+  const url = redirect("/old-home", origin.url, { needsKey: true, status: 301 });
+  await assertReplies(url, { headers: SECRETS });
+  assertKept();
+});
+
 test("a redirect within the page's origin needs no cache", async () => {
   const headers = { "cache-control": "no-store" };
   const url = redirect("/uncached", host("/near").url, { needsKey: true, headers });
@@ -65,20 +79,22 @@ test("a redirect within the page's origin needs no cache", async () => {
 
 test("a server that sends a request with no key to its login page is followed to the file", async () => {
   const origin = host("/behind-login", FILES, cdn);
-  app.mount("/login", Buffer.from("Sign in."));
+  app.mount("/login", (_, response) => {
+    response.writeHead(200, { "content-type": "text/html" }).end("Sign in.");
+  });
   const url = app.mount("/members", (request, response) => {
     response
       .writeHead(302, { location: hasKey(request) ? origin.url + request.url : "/login" })
       .end();
   });
-  await assertReplies(url, { headers: SECRETS });
+  await assertFollowsKeyed(url, "model-not-found", /There is no config\.json/);
   assertKept();
 });
 
 test("no header follows a second redirect that leaves the origin", async () => {
   const origin = host("/far", FILES, cdn);
   const url = redirect("/first", redirect("/second", origin.url, { needsKey: true }));
-  await assertReplies(url, { headers: SECRETS });
+  await assertFollowsKeyed(url);
   assertKept();
 });
 

@@ -53,6 +53,7 @@ export class Origin {
   }
 
   handler = (request, response) => {
+    if (request.method === "OPTIONS") return response.writeHead(204).end();
     const name = decodeURIComponent(request.url.replace(/\?.*/, "").replace(/.*\//, ""));
     const { range } = request.headers;
     const fault = { ...this.always, ...this.#faults.get(name)?.shift() };
