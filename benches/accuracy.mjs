@@ -8,15 +8,15 @@ export function accuracy(settings) {
   return withModels(settings, async (...sessions) => {
     const [clips, table, each, details] = [listClips(settings.audio), {}, {}, {}];
     for (const { run, variant } of sessions) {
-      const heard = [];
+      const hypotheses = [];
       for (const clip of clips) {
         const result = settings.gain
           ? await run("transcribeSamples", await toSamples(clip, settings.gain))
           : await run("transcribeFile", clip.path);
-        heard.push({ name: clip.name, ...result });
+        hypotheses.push({ name: clip.name, ...result });
       }
-      [table[variant.name], details[variant.name]] = [score(clips, heard), heard];
-      each[`By clip, ${variant.name}`] = scoreEach(clips, heard);
+      [table[variant.name], details[variant.name]] = [score(clips, hypotheses), hypotheses];
+      each[`By clip, ${variant.name}`] = scoreEach(clips, hypotheses);
     }
     return { tables: { Accuracy: table, ...each }, details };
   });

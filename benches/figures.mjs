@@ -34,11 +34,11 @@ export async function footprint({ loadMs, call, peakBytes }) {
 
 /**
  * @param {import("./browser.mjs").Clip[]} clips
- * @param {{ text: string, language: string, gaps: object[] }[]} heard
+ * @param {{ text: string, language: string, gaps: object[] }[]} hypotheses
  * @returns {Record<string, number>} Error rates in percent, and counts of clips.
  */
-export function score(clips, heard) {
-  const rows = clips.map(({ text = "", language }, i) => [text, heard[i].text, language]);
+export function score(clips, hypotheses) {
+  const rows = clips.map(({ text = "", language }, i) => [text, hypotheses[i].text, language]);
   const script = join(root, "benches/score.py");
   const rates = execFileSync(process.env.PYTHON ?? "python3", [script], {
     input: JSON.stringify(rows),
@@ -46,18 +46,18 @@ export function score(clips, heard) {
   return {
     clips: clips.length,
     ...JSON.parse(rates),
-    gaps: heard.flatMap(({ gaps }) => gaps).length,
-    "language right": clips.filter(({ language }, i) => language === heard[i].language).length,
-    "text invented": clips.filter(({ text }, i) => text === "" && heard[i].text !== "").length,
+    gaps: hypotheses.flatMap(({ gaps }) => gaps).length,
+    "language right": clips.filter(({ language }, i) => language === hypotheses[i].language).length,
+    hallucinated: clips.filter(({ text }, i) => text === "" && hypotheses[i].text !== "").length,
   };
 }
 
 /**
  * @param {import("./browser.mjs").Clip[]} clips
- * @param {Parameters<typeof score>[1]} heard
+ * @param {Parameters<typeof score>[1]} hypotheses
  * @returns {import("./run.mjs").Table} Each clip's score, unless there are too many to read.
  */
-export function scoreEach(clips, heard) {
-  const row = (clip, index) => [clip.name, score([clip], [heard[index]])];
+export function scoreEach(clips, hypotheses) {
+  const row = (clip, index) => [clip.name, score([clip], [hypotheses[index]])];
   return Object.fromEntries(clips.length > 1 && clips.length <= 20 ? clips.map(row) : []);
 }

@@ -120,7 +120,7 @@ export async function gpuKernels(settings) {
     const ceiling = await app.page.evaluate(bandwidth, settings.rehearse ? 1 : 200);
     return {
       Ceilings: { GPU: { "memory GB/s": ceiling } },
-      "Matrix products, GOP/s": await table(MATRICES, async (shape) => {
+      "Matmuls, GOP/s": await table(MATRICES, async (shape) => {
         const rates = (await products(shape, 1)).map((ms) =>
           gops(shape[0] * shape[1] * shape[2], ms),
         );

@@ -40,7 +40,7 @@ const NORMS = { rows: 128, widths: [384, 576, 1280, 4096] };
 async function build(plain) {
   const [target, out] = ["target-bench", "bench"].map((name) => join(cacheDir, name));
   // The package builds burn for size, which would be unfair to its stock operations.
-  const forSpeed = ["--config", 'profile.release.package."*".opt-level=3'];
+  const forSpeed = ["--config", "profile.release.opt-level=3"];
   const features = ["--features", plain ? "stock" : "stock,relaxed"];
   const crate = ["--release", "--target", WASM_TARGET, "-p", "sotto-bench"];
   await rust("cargo", ["build", ...crate, ...features, ...forSpeed], { CARGO_TARGET_DIR: target });
@@ -79,14 +79,14 @@ export async function kernels({ variants: [{ plain }], runs }) {
     "/bench": await build(plain),
     "/page.mjs": join(root, "benches/kernel-page.mjs"),
   };
-  // A loop that is already running is never replaced by its optimised form.
+  // A loop that is already running is never replaced by its optimized form.
   const app = await launch({ mounts, headers: ISOLATED, flags: ["--js-flags=--no-liftoff"] });
   const measure = timer(app, runs);
   try {
     return {
       tables: {
         Ceilings: await ceilings(measure),
-        "Matrix products, GOP/s": await matrices(measure),
+        "Matmuls, GOP/s": await matrices(measure),
         "Single rows from memory, billions of weights/s": await singleRows(measure),
         "Attention, GOP/s": await attention(measure),
         [`Norms of ${NORMS.rows} rows, µs`]: await norms(measure),

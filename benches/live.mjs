@@ -54,7 +54,7 @@ function partialGaps(updates) {
 export function live(settings) {
   return withModels(settings, async ({ run }) => {
     if (settings.beside) await run("keepBusy", resolve(settings.beside));
-    const [clips, heard, asFiles] = [listClips(settings.audio), [], []];
+    const [clips, hypotheses, asFiles] = [listClips(settings.audio), [], []];
     for (const clip of clips) {
       const path = await toSamples(clip, settings.gain);
       const samples = new Float32Array(Uint8Array.from(readFileSync(path)).buffer);
@@ -64,11 +64,11 @@ export function live(settings) {
       const speech = Array.from({ length: (times * samples.length) / FRAME }, (_, frame) =>
         Boolean(once[Math.floor(((frame * FRAME) % samples.length) / FRAME)]),
       );
-      heard.push({ ...clip, ...result, delays: finalDelays(result.updates, speech), times });
+      hypotheses.push({ ...clip, ...result, delays: finalDelays(result.updates, speech), times });
       asFiles.push(await run("transcribeSamples", path));
     }
 
-    const all = (/** @type {(result: object) => number[]} */ pick) => heard.flatMap(pick);
+    const all = (/** @type {(result: object) => number[]} */ pick) => hypotheses.flatMap(pick);
     const [delays, memory] = [all(({ delays }) => delays), all(({ memory }) => memory)];
     const third = Math.ceil(delays.length / 3);
     const spread = (/** @type {number[]} */ values) => ({
@@ -79,9 +79,9 @@ export function live(settings) {
     });
     const repeated = clips.map((clip, i) => ({
       ...clip,
-      text: `${clip.text ?? ""} `.repeat(heard[i].times).trim(),
+      text: `${clip.text ?? ""} `.repeat(hypotheses[i].times).trim(),
     }));
-    const rates = { live: score(repeated, heard), "as a file": score(clips, asFiles) };
+    const rates = { live: score(repeated, hypotheses), "as a file": score(clips, asFiles) };
     const table = {
       "speech end to final, ms": spread(delays),
       "  in the first third": spread(delays.slice(0, third)),
@@ -93,9 +93,9 @@ export function live(settings) {
       "wasm memory, MB": spread(memory.map((bytes) => bytes / 1e6)),
     };
     const each = {
-      "By clip, live": scoreEach(repeated, heard),
+      "By clip, live": scoreEach(repeated, hypotheses),
       "By clip, as a file": scoreEach(clips, asFiles),
     };
-    return { tables: { Accuracy: rates, ...each, "Live speech": table }, details: heard };
+    return { tables: { Accuracy: rates, ...each, "Live speech": table }, details: hypotheses };
   });
 }

@@ -15,13 +15,13 @@ ENGLISH, BASIC = EnglishTextNormalizer(), BasicTextNormalizer()
 LOST_RUN = 5
 
 
-def normalise(text: str, language: str) -> str:
+def normalize(text: str, language: str) -> str:
     return ENGLISH(text) if language == "en" else BASIC(text)
 
 
 def rates(rows: list[list[str]]) -> dict[str, float]:
-    references = [normalise(reference, language) for reference, _, language in rows]
-    hypotheses = [normalise(hypothesis, language) for _, hypothesis, language in rows]
+    references = [normalize(reference, language) for reference, _, language in rows]
+    hypotheses = [normalize(hypothesis, language) for _, hypothesis, language in rows]
     words = jiwer.process_words(references, hypotheses)
     deletions = [it for chunks in words.alignments for it in chunks if it.type == "delete"]
     runs = [it.ref_end_idx - it.ref_start_idx for it in deletions]

@@ -1,14 +1,16 @@
 // Builds pkg/dist from pkg/src and pkg/wasm.
 //
-//   node scripts/build-js.mjs [index|types|worker|capture|media|opus|cpu|cpu-relaxed|webgpu|template|grammar|codecs]...
+//   node scripts/build-js.mjs [scripts|types|cpu-relaxed|template|codecs|cpu|grammar|webgpu]...
 //
-// Each entry is one ES module with no static imports, so it works wherever a user's bundler
+// Each entry but the CLI is one ES module with no static imports, so it works wherever a user's bundler
 // copies it as an asset.
 
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, readFile, rm } from "node:fs/promises";
+import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { manifest } from "./lib/dependencies.mjs";
+import { MODULES, readStamp } from "./lib/modules.mjs";
 import { distDir, root, wasmDir } from "./lib/paths.mjs";
 import { Failure, main, pick, runTool } from "./lib/process.mjs";
 
@@ -57,27 +59,69 @@ async function copyModule(name) {
   await copyFile(`${built}_bg.wasm`, join(distDir, `${name}.wasm`));
 }
 
-/** @param {string} name */
-async function worker(name) {
-  const digest = await readFile(join(wasmDir, "cpu-relaxed/inputs.sha256"), "utf8");
-  const define = { SOTTO_BUILD: JSON.stringify(digest.slice(0, 16)) };
-  // Minifying would drop the comments that tell bundlers to leave its dynamic imports alone.
-  await bundle("worker/main.ts", { define })(name);
-}
+/** @type {import("esbuild").Plugin} */
+const nodePlatform = {
+  name: "node-platform",
+  setup(build) {
+    const path = join(root, "pkg/src/platform/node/index.ts");
+    build.onResolve({ filter: /\/platform\/index\.js$/ }, () => ({ path }));
+  },
+};
+const FOR_NODE = { platform: "node", plugins: [nodePlatform] };
 
-const entries = {
+/**
+ * Minifying would drop the comments that tell bundlers to leave its dynamic imports alone.
+ * @param {import("esbuild").BuildOptions} [options]
+ * @returns {(name: string) => Promise<void>}
+ */
+const worker = (options) => async (name) => {
+  const { digest } = await readStamp("cpu-relaxed");
+  const define = { SOTTO_BUILD: JSON.stringify(digest.slice(0, 16)) };
+  await bundle("worker/main.ts", { define, ignoreAnnotations: true, ...options })(name);
+};
+
+const SCRIPTS = {
   index: bundle("index.ts"),
-  worker,
+  worker: worker(),
   capture: bundle("capture/worklet.ts"),
   media: bundle("media/index.ts", { minify: true }),
+  node: bundle("node.ts", FOR_NODE),
+  "node-worker": worker(FOR_NODE),
+  "node-media": bundle("media/index.ts", { ...FOR_NODE, minify: true }),
+  "node-proxy": bundle("platform/node/proxy.ts", {
+    ...FOR_NODE,
+    minify: true,
+    // undici is CommonJS, and requires Node's own modules.
+    banner: {
+      js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);',
+    },
+  }),
+  cli: bundle("cli/main.ts", {
+    platform: "node",
+    plugins: [
+      {
+        name: "library",
+        setup: (build) =>
+          build.onResolve({ filter: /\/node\.js$/ }, () => ({ path: "./node.js", external: true })),
+      },
+    ],
+    define: { SOTTO_VERSION: JSON.stringify(manifest(".").version) },
+  }),
   // libopus logs each bad packet, which the transcript reports as a gap.
-  opus: bundle("media/decoders/libopus.ts", { minify: true, charset: "utf8", drop: ["console"] }),
-  cpu: copyModule,
-  "cpu-relaxed": copyModule,
-  webgpu: copyModule,
-  template: copyModule,
-  grammar: copyModule,
-  codecs: copyModule,
+  opus: bundle("media/decoders/libopus.ts", {
+    minify: true,
+    charset: "utf8",
+    drop: ["console"],
+    // Its decoders for workers, which are not used, extend a class that Node lacks.
+    define: { Worker: "Object" },
+  }),
+};
+
+const entries = {
+  async scripts() {
+    for (const [name, make] of Object.entries(SCRIPTS)) await make(name);
+  },
+  ...Object.fromEntries(Object.keys(MODULES).map((name) => [name, copyModule])),
   types: () => runTool("tsc", ["--project", "tsconfig.build.json"]),
 };
 

@@ -18,5 +18,5 @@ await main(async () => {
 
   const raw = ["-t", "1.25", "-ar", "16000", "-f", "s16le"];
   const phrase = await convert(await speech("Good morning to you."), "pcm", raw);
-  await copyFile(phrase, join(root, "crates/whisper/src/padding.pcm"));
+  await copyFile(phrase, join(root, "crates/models/src/whisper/padding.pcm"));
 });

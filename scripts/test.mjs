@@ -6,9 +6,10 @@
 // `build` made. `gpu-models` and `speech-models` are so slow that they run only when they are named,
 // and so do `firefox` and `webkit` anywhere but on Linux.
 
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { ensureDependencies } from "./lib/dependencies.mjs";
-import { cacheDir, wasmDir } from "./lib/paths.mjs";
+import { cacheDir, root, wasmDir } from "./lib/paths.mjs";
 import { main, pick, runScript, runTool } from "./lib/process.mjs";
 import { ensureFirefox, ensurePrograms } from "./lib/programs.mjs";
 import { rust } from "./lib/rust.mjs";
@@ -44,18 +45,21 @@ const KERNELS = [...WASM, "-p", "sotto-wasm", "-p", "sotto-kernels"];
  * shares the dependencies that the other steps compile.
  * @param {...string} args
  */
-const clippy = (...args) =>
-  rust("cargo", ["build", "--all-targets", ...args], {
+function clippy(...args) {
+  const unoptimized = readdirSync(join(root, "crates")).map(
+    (crate) => `--config=profile.release.package.sotto-${crate}.opt-level=0`,
+  );
+  return rust("cargo", ["build", "--all-targets", ...unoptimized, ...args], {
     RUSTC_WORKSPACE_WRAPPER: "clippy-driver",
     CLIPPY_ARGS: "-Dwarnings",
-    // These reach only the workspace's own crates.
+    // This reaches only the workspace's own crates.
     CARGO_PROFILE_DEV_OPT_LEVEL: "0",
-    CARGO_PROFILE_RELEASE_OPT_LEVEL: "0",
   });
+}
 
 async function buildProbe() {
   const build = ["build", ...WASM, "-p", "sotto-wasm", "--example", "probe"];
-  await rust("cargo", [...build, "--features", "webgpu"]);
+  await rust("cargo", [...build, "--features", "webgpu,example"]);
   const probe = join(cacheDir, "target-webgpu", WASM_TARGET, "release/examples/probe.wasm");
   const out = ["--out-dir", join(wasmDir, "probe")];
   await rust("wasm-bindgen", [probe, "--target", "web", "--no-typescript", ...out]);
@@ -88,7 +92,7 @@ const steps = {
     await clippy(...KERNELS, "-p", "sotto-bench", "--features", "relaxed");
     for (const crate of ["sotto-template", "sotto-grammar", "sotto-codecs"])
       await clippy(...WASM, "-p", crate);
-    await clippy(...WASM, "-p", "sotto-wasm", "-p", "sotto-bench", "--features", "webgpu");
+    await clippy(...WASM, "-p", "sotto-wasm", "-p", "sotto-bench", "--features", "webgpu,example");
   },
 
   async native() {
@@ -120,6 +124,8 @@ const steps = {
     await testFiles("tests/gpu-models", { minutes: 600 });
   },
 
+  node: () => testFiles("tests/node"),
+
   browser: () => testFiles("tests/browser"),
 
   "speech-models": () => testFiles("tests/speech-models", { minutes: 120 }),
@@ -143,7 +149,7 @@ await main(async (names) => {
   /** @param {RegExp} pattern */
   const runs = (pattern) => chosen.some(([name]) => pattern.test(name));
   await ensurePrograms([
-    ...(runs(/native|gpu|speech|browser|firefox|webkit|package/) ? PROGRAMS : []),
+    ...(runs(/native|node|gpu|speech|browser|firefox|webkit|package/) ? PROGRAMS : []),
     ...(runs(/package/) ? ["openssl"] : []),
     ...(runs(/firefox/) ? ["pulseaudio"] : []),
     ...(runs(/webkit/) ? ["WebKitWebDriver", "Xvfb"] : []),

@@ -1,6 +1,7 @@
 import { defineConfig } from "vite";
 import { VitePWA } from "vite-plugin-pwa";
 import { hubPlugin } from "../scripts/lib/hub.mjs";
+import { pendingPlugin } from "../scripts/lib/pending.mjs";
 import { ISOLATION } from "./src/offline/isolation.ts";
 
 const installable = VitePWA({
@@ -35,5 +36,5 @@ export default defineConfig({
   // A missing file is a 404, not the page.
   appType: "mpa",
   server: { headers: ISOLATION },
-  plugins: [hubPlugin, installable],
+  plugins: [hubPlugin, pendingPlugin, installable],
 });

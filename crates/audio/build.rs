@@ -1,4 +1,4 @@
-//! Fetches Silero VAD's weights from its makers' Python package, and quantises them.
+//! Fetches Silero VAD's weights from its makers' Python package, and quantizes them.
 //!
 //! `$SILERO_VAD` may name that release's `silero_vad_16k.safetensors`, for a build with no network.
 //! `$PYTHON` names the interpreter whose pip is used.

@@ -1,4 +1,4 @@
-//! Links the CPU modules against a shared memory, which the worker makes and lends to its helpers.
+//! Links the CPU modules against a shared memory, which the worker makes and shares with its helpers.
 //!
 //! Only the link differs from a build for one thread: see `threads/web.rs` in the kernels.
 

@@ -1,9 +1,11 @@
 /** The page's end of a model's worker. */
 
 import { missingAsset, SottoError } from "./errors.js";
-import type { Calls, Cancel, Failure, Join, Kind, Moved, StartSibling } from "./protocol.js";
+import * as platform from "./platform/index.js";
+import type { WorkerHandle, WorkerHandlers } from "./platform/types.js";
+import type { Calls, Cancel, Failure, Join, Kind, Moved, StartHelperWorker } from "./protocol.js";
 
-/** How long a sibling may take to start. */
+/** How long a helper worker may take to start. */
 const START_SECONDS = 10;
 
 export interface Handlers<K extends Kind> {
@@ -19,23 +21,23 @@ type Done<K extends Kind> = Extract<Calls[K]["reply"], { type: "done" }>;
 
 export class Bridge {
   onMoved: ((moved: Moved) => void) | undefined;
-  readonly #script: string;
-  readonly #worker: Worker;
+  readonly #url: string;
+  readonly #worker: WorkerHandle;
   readonly #closed = new AbortController();
+  #openCalls = 0;
 
   constructor(url: string) {
-    // A worker's own script must come from the page's origin, though it may import from another.
-    const starter = new Blob([`import ${JSON.stringify(url)};`], { type: "text/javascript" });
-    this.#script = new URL(url).origin === location.origin ? url : URL.createObjectURL(starter);
-    this.#worker = this.#start("sotto");
-    this.closed.addEventListener("abort", () => URL.revokeObjectURL(this.#script));
-    // Once it runs, the worker handles its own errors and reports those that it cannot survive.
-    this.#worker.onerror = () => this.close(missingAsset(url));
-    this.#worker.onmessage = ({ data, ports }: MessageEvent<Failure | Moved | StartSibling>) => {
-      if (data.type === "moved") this.onMoved?.(data);
-      else if (data.type === "startSibling") this.#startSibling(data.name, ports);
-      else this.close(toError(data));
-    };
+    this.#url = url;
+    platform.allowManyListeners(this.closed);
+    this.#worker = this.#start("sotto", {
+      message: (data: Failure | Moved | StartHelperWorker) => {
+        if (data.type === "moved") this.onMoved?.(data);
+        else if (data.type === "startHelperWorker") this.#startHelperWorker(data);
+        else this.close(toError(data));
+      },
+      // Once it runs, the worker handles its own errors and reports those that it cannot survive.
+      error: (cause) => this.close(missingAsset(url, cause)),
+    });
   }
 
   /** Aborted, with the error that calls now get, once the worker is gone. */
@@ -55,16 +57,19 @@ export class Bridge {
   ): Send<K> {
     this.closed.throwIfAborted();
     const { port1: port, port2 } = new MessageChannel();
-    this.#worker.postMessage(request, [port2, ...moved]);
+    this.#worker.post({ ...request, port: port2 }, [port2, ...moved]);
+    // A script whose models are idle is done.
+    this.#worker.keepAlive(++this.#openCalls > 0);
     port.onmessage = ({ data }: MessageEvent<Calls[K]["reply"] | Failure>) =>
       data.type === "failed" ? fail(toError(data)) : reply(data);
     this.closed.addEventListener("abort", () => fail(this.closed.reason), { signal: over });
     over.addEventListener("abort", () => {
+      this.#worker.keepAlive(--this.#openCalls > 0);
       port.onmessage = null;
       port.postMessage({ type: "cancel" } satisfies Cancel);
       port.close();
     });
-    return (command, transfer) => port.postMessage(command, { transfer });
+    return (command, transfer = []) => port.postMessage(command, transfer);
   }
 
   /** Makes a call that takes no commands, and waits for its last reply. */
@@ -74,6 +79,7 @@ export class Bridge {
     signal?: AbortSignal,
   ): Promise<Done<K>> {
     signal?.throwIfAborted();
+    platform.allowManyListeners(signal);
     const over = new AbortController();
     return new Promise<Done<K>>((resolve, fail) => {
       const reply = (reply: Calls[K]["reply"]): void =>
@@ -83,8 +89,8 @@ export class Bridge {
     }).finally(() => over.abort());
   }
 
-  #start(name: string): Worker {
-    const worker = new Worker(this.#script, { type: "module", name });
+  #start(name: string, handlers: WorkerHandlers): WorkerHandle {
+    const worker = platform.startWorker(this.#url, name, handlers);
     this.closed.addEventListener("abort", () => worker.terminate());
     return worker;
   }
@@ -93,9 +99,8 @@ export class Bridge {
    * The model's worker must have no children. Chromium can miss that a child has ended, and then
    * never ends the terminated parent or frees its memory.
    */
-  #startSibling(name: string, ports: readonly MessagePort[]): void {
+  #startHelperWorker({ name, requests, replies }: StartHelperWorker): void {
     if (this.closed.aborted) return;
-    const [requests, replies] = ports as [MessagePort, MessagePort];
     const message = `The worker "${name}" could not run.`;
     const failure: Failure = { type: "failed", code: "internal", message };
     const relay = (reply: unknown): void => {
@@ -105,15 +110,15 @@ export class Bridge {
     // No worker starts while the page is blocked, as by `alert`, so that counts as one second.
     let seconds = 0;
     const clock = setInterval(() => ++seconds === START_SECONDS && relay(failure), 1000);
-    const worker = this.#start(name);
-    worker.postMessage({ type: "join" } satisfies Join, [requests]);
-    worker.onmessage = ({ data }) => relay(data);
-    worker.onerror = (event) => {
-      event.preventDefault();
-      relay(failure);
-    };
+    const worker = this.#start(name, { message: relay, error: () => relay(failure) });
+    worker.post({ type: "join", port: requests } satisfies Join, [requests]);
     replies.onmessage = () => worker.terminate();
-    this.closed.addEventListener("abort", () => replies.close());
+    // In Node, a port that is listened to would keep the process alive.
+    (replies as { unref?(): void }).unref?.();
+    this.closed.addEventListener("abort", () => {
+      clearInterval(clock);
+      replies.close();
+    });
   }
 }
 

@@ -52,3 +52,12 @@ export function missingAsset(url: string, cause?: unknown): SottoError {
     "Content Security Policy allows them.";
   return new SottoError("network", `${url.slice(0, 300)} did not load. ${advice}`, { cause });
 }
+
+export function unreachable(url: URL, advice: string, cause: unknown): SottoError {
+  return new SottoError("network", `${named(url)} could not be fetched. ${advice}`, { cause });
+}
+
+/** A query may hold a secret, and a data URL may be huge. */
+export function named(url: URL): string {
+  return url.href.slice(0, 300).replace(/[?#].*/, "");
+}

@@ -3,6 +3,12 @@ export type { Chat, ChatOptions, GenerateOptions, Message, Reply } from "./chat/
 export { loadEmbedder } from "./embed/embedder.js";
 export type { Embedder, EmbedOptions } from "./embed/types.js";
 export { type ErrorCode, SottoError } from "./errors.js";
+export {
+  type DeleteOptions,
+  type Models,
+  models,
+  type StoredModel,
+} from "./loading/store/models.js";
 export type {
   BatchingOptions,
   LoadOptions,
@@ -29,7 +35,6 @@ export type {
   Update,
   Word,
 } from "./speech/types.js";
-export { type DeleteOptions, type Models, models, type StoredModel } from "./store/models.js";
 export { converse } from "./voice/converse.js";
 export type {
   Conversation,

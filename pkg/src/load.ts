@@ -1,13 +1,16 @@
 /** Starts a worker and loads a model in it. */
 
-import { assets } from "./assets.js";
 import { Bridge } from "./bridge.js";
 import { SottoError } from "./errors.js";
-import { locate } from "./locate.js";
+import { postable, resolve } from "./loading/resolve.js";
 import type { LoadOptions, Model } from "./model.js";
 import * as is from "./options.js";
+import * as platform from "./platform/index.js";
 import { newPoolState } from "./pool-state.js";
-import type { Loading, LoadRequest } from "./protocol.js";
+import type { Loaded, Loading, LoadRequest, ModelOptions } from "./protocol.js";
+
+/** The defaults of `maxBatchSize`. A GPU takes up to 16 rows in the launches of one. */
+const MAX_BATCH = { usual: 16, embed: 64 };
 
 export const DTYPE = is.oneOf("auto", "f32", "f16", "q8", "q4");
 
@@ -39,70 +42,70 @@ export const LOAD_OPTIONS: is.Checks<LoadOptions> = {
   signal: is.abortSignal,
 };
 
-/** Asks a worker for one kind of model, and fetches whatever else its calls will need. */
-type Ask<Loaded> = (
+type Purpose = Partial<Pick<ModelOptions, "task" | "cache">>;
+
+/** What a new worker is asked first. */
+type Ask<Result> = (
   bridge: Bridge,
   request: LoadRequest,
   onReply: (reply: Loading | { type: "done" }) => void,
-) => Promise<Loaded>;
+) => Promise<Result>;
 
-export async function load<Loaded extends Pick<Model, "info">>(
+/** `fetchMore` fetches whatever else the model's calls will need. */
+export async function load(
   source: unknown,
   given: unknown,
-  ask: Ask<Loaded>,
+  purpose: Purpose,
+  fetchMore?: (signal: AbortSignal) => Promise<void>,
 ): Promise<{ model: Model; bridge: Bridge; loaded: Loaded }> {
-  const { bridge, loaded } = await start(source, given, ask);
-  return { model: toModel(bridge, loaded.info), bridge, loaded };
+  const ask: Ask<[Loaded, unknown]> = (bridge, request, onReply) =>
+    Promise.all([
+      bridge.ask<"load">({ type: "load", ...request }, onReply),
+      fetchMore?.(bridge.closed),
+    ]);
+  const { bridge, result } = await start(source, given, ask, purpose);
+  return { model: toModel(bridge, result[0].info), bridge, loaded: result[0] };
 }
 
-export async function start<Loaded>(
+export async function start<Result>(
   source: unknown,
   given: unknown,
-  ask: Ask<Loaded>,
-): Promise<{ bridge: Bridge; loaded: Loaded }> {
-  if (typeof Worker === "undefined" || typeof WebAssembly === "undefined") {
-    const message = "Sotto needs a browser's Worker and WebAssembly. Load models on the client.";
-    throw new SottoError("unsupported-browser", message);
-  }
+  ask: Ask<Result>,
+  { task, cache = {} }: Purpose = {},
+): Promise<{ bridge: Bridge; result: Result }> {
+  const assets = platform.assets();
   const options = is.readOptions(given, LOAD_OPTIONS);
   const { device = "auto", dtype = "auto", threads, batching = {}, onProgress, signal } = options;
-  const location = locate(source, options);
+  const maxBatch = batching.maxBatchSize ?? MAX_BATCH[task === "embed" ? task : "usual"];
+  const location = await postable(resolve(source, options));
   signal?.throwIfAborted();
 
-  const bridge = new Bridge(assets().worker);
+  const bridge = new Bridge(assets.worker);
   const abort = (): void => bridge.close(signal?.reason);
   signal?.addEventListener("abort", abort);
   try {
     const poolState = newPoolState(bridge.closed);
     const request: LoadRequest = {
-      assets: assets(),
+      assets,
       location,
       device,
-      dtype,
+      options: { task, dtype, cache, maxBatch },
       threads,
       batching,
       poolState,
     };
-    const loaded = await ask(bridge, request, (reply) => {
+    const result = await ask(bridge, request, (reply) => {
       if (reply.type !== "progress") return;
-      if (reply.progress.phase === "download" && location.identity) askToPersist();
+      if (reply.progress.phase === "download" && location.identity) platform.askToPersist();
       onProgress?.(reply.progress);
     });
-    return { bridge, loaded };
+    return { bridge, result };
   } catch (error) {
     bridge.close(error);
     throw bridge.closed.reason;
   } finally {
     signal?.removeEventListener("abort", abort);
   }
-}
-
-let hasAskedToPersist = false;
-
-/** Only a page can ask. Firefox asks the user in turn, so nothing waits for the answer. */
-function askToPersist(): void {
-  if (!hasAskedToPersist) navigator.storage?.persist?.().catch(() => {});
-  hasAskedToPersist = true;
 }
 
 function toModel(bridge: Bridge, info: Model["info"]): Model {

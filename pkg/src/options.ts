@@ -1,6 +1,7 @@
 /** Reads a caller's options. `null` counts as absent, and a number may come as a form's text. */
 
 import { SottoError } from "./errors.js";
+import * as platform from "./platform/index.js";
 
 export interface Check<Value> {
   /** What the option must be, for a message: "a string". */
@@ -124,7 +125,7 @@ export function callback<Values extends unknown[]>(): Check<(...values: Values) 
       try {
         call(...values);
       } catch (error) {
-        reportError(error);
+        platform.reportError(error);
       }
     };
   return {

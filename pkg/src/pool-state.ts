@@ -1,5 +1,7 @@
 /** The words that a model's threads share. The page makes them, so that it can end the helpers. */
 
+import * as platform from "./platform/index.js";
+
 // Those that threads wait on have a cache line each.
 export const UNCLAIMED = 0;
 export const TASK = 1;
@@ -9,9 +11,8 @@ export const SLEEPERS = 64;
 export const FAILED = 65;
 export const DISMISSED = 66;
 
-/** There is none unless the page is cross-origin isolated, and in WebKitGTK not even then. */
 export function newPoolState(closed: AbortSignal): Int32Array | undefined {
-  if (!globalThis.crossOriginIsolated || !globalThis.SharedArrayBuffer) return undefined;
+  if (!platform.canShareMemory()) return undefined;
   const state = new Int32Array(new SharedArrayBuffer(4 * (DISMISSED + 1)));
   // Chromium gives a sleeping worker two seconds to end, and the memory is held until it does.
   closed.addEventListener("abort", () => {

@@ -2,10 +2,10 @@
 
 import type { ChatOptions, GenerateOptions, Message, Reply } from "./chat/types.js";
 import type { ErrorCode } from "./errors.js";
+import type { Identity } from "./loading/store/entry.js";
 import type { Pcm, Span } from "./media/types.js";
 import type { BatchingOptions, LoadOptions, LoadProgress, ModelInfo, Stats } from "./model.js";
 import type { Segment } from "./speech/types.js";
-import type { Identity } from "./store/shelf.js";
 
 /** A `SottoError`, whose class and code would not survive a message. */
 export interface Failure {
@@ -20,18 +20,20 @@ export interface Moved {
   info: ModelInfo;
 }
 
-/**
- * A model's worker asks the page for another. Two ports come with it: one that the page passes on
- * with `Join`, and one on which the page relays what the new worker posts, and takes `Dismiss`.
- */
-export interface StartSibling {
-  type: "startSibling";
+/** A model's worker asks the page for another. */
+export interface StartHelperWorker {
+  type: "startHelperWorker";
   name: string;
+  /** The page passes this on with `Join`. */
+  requests: MessagePort;
+  /** On this the page relays what the new worker posts, and takes `Dismiss`. */
+  replies: MessagePort;
 }
 
-/** A sibling takes its requests from the port that comes with this. */
+/** A helper worker takes its requests from this port. */
 export interface Join {
   type: "join";
+  port: MessagePort;
 }
 
 export interface Dismiss {
@@ -44,6 +46,9 @@ export type ModuleName = DeviceModule | "template" | "grammar" | "codecs";
 
 /** The URLs of the package's files. Only the page's module knows where a bundler put them. */
 export interface Assets {
+  worker: string;
+  /** The audio worklet, where there can be one. */
+  capture?: string;
   media: string;
   opus: string;
   modules: Record<ModuleName, { js: string; wasm: string }>;
@@ -55,20 +60,40 @@ export interface Assets {
  */
 export type Location = { label: string; identity?: Identity } & (
   | { folder?: string; file?: string; headers: Record<string, string> }
-  | { files: File[] }
+  | { files: { name?: string; data: FileData }[] }
 );
+
+/** The bytes stand in for a Blob that the platform cannot post. */
+export type FileData = Blob | ArrayBuffer;
+
+/** What Rust reads of a load's options. With no `task`, any model is taken. */
+export interface ModelOptions {
+  task?: "speech" | "chat" | "embed";
+  dtype: NonNullable<LoadOptions["dtype"]>;
+  cache: Pick<ChatOptions, "contextLength" | "cacheBytes">;
+  maxBatch: number;
+}
 
 export interface LoadRequest {
   assets: Assets;
   location: Location;
   device: "auto" | "webgpu" | "cpu";
-  dtype: NonNullable<LoadOptions["dtype"]>;
+  options: ModelOptions;
   threads?: number;
   batching: BatchingOptions;
   poolState?: Int32Array;
 }
 
 export type Loading = { type: "progress"; progress: LoadProgress };
+
+/** A size is 0 unless the model's task has it. */
+export interface Loaded {
+  type: "done";
+  info: ModelInfo;
+  contextLength: number;
+  dimensions: number;
+  maxTokens: number;
+}
 
 /** The options of `generate` that Rust reads. */
 export interface GenerateSettings {
@@ -89,7 +114,7 @@ export interface SpeechSettings {
   endSilenceMs?: number;
 }
 
-export type Recorded = { file: Blob } | { url: string } | { pcm: Pcm };
+export type Recorded = { file: FileData } | { url: string } | { pcm: Pcm };
 
 export type SpeechEvent =
   | { type: "speechStart" }
@@ -115,27 +140,26 @@ export type SpeechReply =
 /** A stretch of a file that cannot be read. */
 export type Lost = { type: "lost"; span: Span };
 
-export type LiveCommand = { type: "samples"; pcm: Pcm } | { type: "flush" } | { type: "end" };
+export type LiveCommand =
+  | { type: "samples"; pcm: Pcm }
+  | { type: "flush" }
+  /** The worklet sends the two above on this port, so that a busy page does not delay them. */
+  | { type: "connect"; port: MessagePort }
+  /** It takes effect once this many chunks have come, since it may overtake the worklet's. */
+  | { type: "end"; chunks: number };
 
 /** For each kind of call: what opens it, what the page may send next, and what it gets back. */
 export interface Calls {
-  loadSpeech: {
-    request: { type: "loadSpeech" } & LoadRequest;
+  load: {
+    request: { type: "load" } & LoadRequest;
     command: never;
-    reply: Loading | { type: "done"; info: ModelInfo };
+    reply: Loading | Loaded;
   };
-  loadChat: {
-    request: {
-      type: "loadChat";
-      wishes: Pick<ChatOptions, "contextLength" | "cacheBytes">;
-    } & LoadRequest;
+  convert: {
+    request: { type: "convert"; to: string } & LoadRequest;
     command: never;
-    reply: Loading | { type: "done"; info: ModelInfo; contextLength: number };
-  };
-  loadEmbedder: {
-    request: { type: "loadEmbedder" } & LoadRequest;
-    command: never;
-    reply: Loading | { type: "done"; info: ModelInfo; dimensions: number; maxTokens: number };
+    /** `inputs` are the URLs of the local files that were read. */
+    reply: Loading | { type: "done"; dtype: string; inputs: string[] };
   };
   download: {
     request: { type: "download" } & LoadRequest;

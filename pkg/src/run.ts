@@ -1,5 +1,6 @@
 import { Deferred } from "./deferred.js";
 import { SottoError } from "./errors.js";
+import * as platform from "./platform/index.js";
 import { Queue } from "./queue.js";
 
 /**
@@ -41,6 +42,7 @@ export class Runner<Part, Result> {
   /** Fails the run when the caller's `signal` is aborted, and throws if it already is. */
   obey(signal: AbortSignal | undefined): void {
     signal?.throwIfAborted();
+    for (const each of [signal, this.over]) platform.allowManyListeners(each);
     const abort = (): void => {
       this.parts.discard();
       this.fail(signal?.reason);

@@ -8,6 +8,7 @@ import { condaInstall } from "./toolchain.mjs";
 
 const MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
 const CONDA_FIREFOX = "157.0";
+const RUNTIMES = { bun: "1.5.0", deno: "2.9.6" };
 const firefoxPrefix = join(cacheDir, `firefox-${CONDA_FIREFOX}`);
 
 /** @type {Record<string, string>} Debian's package, where it is not named after its program. */
@@ -69,4 +70,17 @@ export async function ensureFirefox() {
   }
   console.log(`Installing Firefox ${CONDA_FIREFOX} from conda-forge into ${firefoxPrefix}`);
   await condaInstall(firefoxPrefix, [`firefox=${CONDA_FIREFOX}`]);
+}
+
+/**
+ * Installs Bun or Deno into the cache, from its makers' npm package.
+ * @param {keyof typeof RUNTIMES} name
+ * @returns {Promise<string>} Its path.
+ */
+export async function ensureRuntime(name) {
+  const prefix = join(cacheDir, `${name}-${RUNTIMES[name]}`);
+  const program = join(prefix, "node_modules/.bin", name);
+  const install = ["install", "--silent", "--prefix", prefix, `${name}@${RUNTIMES[name]}`];
+  if (!existsSync(program)) await run("npm", install);
+  return program;
 }

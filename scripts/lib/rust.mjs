@@ -11,7 +11,7 @@ import {
 import { join } from "node:path";
 import { cacheDir, modelsDir, root } from "./paths.mjs";
 import { run } from "./process.mjs";
-import { toolchainPath } from "./toolchain.mjs";
+import { bindgenPath, compilerPath, WASM_TARGET } from "./toolchain.mjs";
 
 /** @returns {string[]} Every file under crates/, as sorted paths from the repository's root. */
 export function crateFiles() {
@@ -37,15 +37,46 @@ function claim(targetDir) {
 }
 
 /**
- * @param {string} program `cargo`, `wasm-pack` or another program of the toolchain.
+ * @param {string[]} args Cargo's.
+ * @returns {Record<string, string>}
+ */
+function environment(args) {
+  // Cargo locks its target folder, so WebGPU has its own and builds beside the CPU modules.
+  const isGpu = args.some((arg) => arg.split(",").includes("webgpu"));
+  const CARGO_TARGET_DIR = join(cacheDir, isGpu ? "target-webgpu" : "target");
+  claim(CARGO_TARGET_DIR);
+  return { CARGO_TARGET_DIR, SOTTO_MODELS: modelsDir };
+}
+
+/**
+ * @param {string} program `cargo` or `wasm-bindgen`.
  * @param {string[]} args
  * @param {Record<string, string>} [env]
  * @returns {Promise<void>}
  */
 export async function rust(program, args, env = {}) {
-  const PATH = await toolchainPath();
-  // Cargo locks its target folder, so WebGPU has its own and builds beside the CPU modules.
-  const CARGO_TARGET_DIR = join(cacheDir, args.includes("webgpu") ? "target-webgpu" : "target");
-  claim(CARGO_TARGET_DIR);
-  await run(program, args, { env: { PATH, CARGO_TARGET_DIR, SOTTO_MODELS: modelsDir, ...env } });
+  const isNative = program === "cargo" && !args.includes(WASM_TARGET);
+  const PATH = await (isNative ? compilerPath() : bindgenPath());
+  await run(program, args, { env: { PATH, ...environment(args), ...env } });
+}
+
+/**
+ * Compiles one of the crates to wasm. Of cargo's log, only errors and warnings are shown.
+ * @param {string} crate
+ * @param {string | undefined} feature
+ * @param {(progress: string) => void} tell
+ * @returns {Promise<string>} The module's path.
+ */
+export async function compileWasm(crate, feature, tell) {
+  const args = [
+    ...["build", "--release", "--target", WASM_TARGET, "--package", `sotto-${crate}`, "--quiet"],
+    ...["--message-format", "json-render-diagnostics", ...(feature ? ["--features", feature] : [])],
+  ];
+  const env = { PATH: await compilerPath(), ...environment(args) };
+  let count = 0;
+  /** @param {string} line */
+  const onLine = (line) =>
+    JSON.parse(line).reason === "compiler-artifact" && tell(`${++count} crates`);
+  await run("cargo", args, { env, onLine });
+  return join(env.CARGO_TARGET_DIR, WASM_TARGET, `release/sotto_${crate}.wasm`);
 }

@@ -1,5 +1,5 @@
-// Finds or installs Rust with the wasm target, wasm-pack, wasm-bindgen and pip. Only `rustup target
-// add` changes anything outside the cache.
+// Finds or installs Rust with the wasm target, wasm-bindgen and pip. Only `rustup target add`
+// changes anything outside the cache.
 
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
@@ -7,12 +7,12 @@ import { rm } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { cacheDir, root } from "./paths.mjs";
 import { Failure, run, which } from "./process.mjs";
+import { showing } from "./status.mjs";
 
 export const WASM_TARGET = "wasm32-unknown-unknown";
 
 // conda-forge has no wasm standard library for 1.95, the oldest Rust that the workspace accepts.
 const CONDA_RUST = "1.96.0";
-const WASM_PACK = "0.14.0";
 
 /**
  * @param {string} file
@@ -97,27 +97,6 @@ export async function condaInstall(prefix, packages) {
 }
 
 /**
- * Builds a tool from crates.io into the cache, unless it is there.
- * @param {{ crate: string, version: string, programs: string[], flags?: string[] }} tool
- * @param {string[]} bins
- * @returns {Promise<string>} The folder of its programs.
- */
-async function cargoInstall({ crate, version, programs, flags = [] }, bins) {
-  const prefix = join(cacheDir, `${programs[0]}-${version}`);
-  if (!programs.every((program) => existsSync(join(prefix, "bin", program)))) {
-    const only = programs.flatMap((program) => ["--bin", program]);
-    // Light optimisation builds much sooner, and these tools run for seconds either way.
-    const env = { PATH: searchPath(bins), CARGO_PROFILE_RELEASE_OPT_LEVEL: "1" };
-    const install = ["install", crate, "--version", version, "--root", prefix, ...only, ...flags];
-    // The newest dependencies may need a newer Rust, and a mirror may lack the locked ones.
-    await run("cargo", [...install, "--locked"], { env }).catch(() =>
-      run("cargo", install, { env }),
-    );
-  }
-  return join(prefix, "bin");
-}
-
-/**
  * crates/audio/build.rs fetches the voice detector's weights with pip, and says so if there is none.
  * @returns {Promise<string[]>} The folders to put on `PATH`.
  */
@@ -130,34 +109,45 @@ async function ensurePip() {
   return [join(prefix, "bin")];
 }
 
-/** @returns {Promise<string>} */
-async function install() {
-  const bins = [...(await ensureRust()), ...(await ensurePip())];
-  if (!atLeast(versionOf("wasm-pack", bins), WASM_PACK)) {
-    // conda-forge's build saves five minutes of compiling.
-    const prefix = join(cacheDir, `wasm-pack-${WASM_PACK}`);
-    if (which("micromamba") && !existsSync(join(prefix, "bin/wasm-pack"))) {
-      await condaInstall(prefix, [`wasm-pack=${WASM_PACK}`]);
-    }
-    const tool = { crate: "wasm-pack", version: WASM_PACK, programs: ["wasm-pack"] };
-    bins.unshift(await cargoInstall(tool, bins));
-  }
-  // The generator must be exactly the version of the crate that the module links.
+/**
+ * The generator must be exactly the version of the crate that the modules link.
+ * @param {string[]} bins
+ * @returns {Promise<string[]>} The folders to put on `PATH`.
+ */
+async function ensureBindgen(bins) {
   const version = readSetting("Cargo.lock", /^name = "wasm-bindgen"\s+version = "(.+)"/m);
   const programs = ["wasm-bindgen", "wasm-bindgen-test-runner"];
-  if (!programs.every((program) => versionOf(program, bins) === version)) {
-    // Its one default feature is TLS, for remote browsers, and takes minutes to compile.
-    const flags = ["--no-default-features"];
-    bins.unshift(await cargoInstall({ crate: "wasm-bindgen-cli", version, programs, flags }, bins));
-  }
-  return searchPath(bins);
+  const prefix = join(cacheDir, `wasm-bindgen-${version}`);
+  const all = [join(prefix, "bin"), ...bins];
+  if (programs.every((program) => versionOf(program, all) === version)) return all;
+  // Its one default feature is TLS, for remote browsers, and takes minutes to compile.
+  const install = [
+    ...["install", "wasm-bindgen-cli", "--version", version, "--root", prefix, "--quiet"],
+    ...["--no-default-features", ...programs.flatMap((program) => ["--bin", program])],
+  ];
+  // Optimizing it would take longer than all its runs do.
+  const env = { PATH: searchPath(bins), CARGO_PROFILE_RELEASE_OPT_LEVEL: "0" };
+  // The newest dependencies may need a newer Rust, and a mirror may lack the locked ones.
+  await showing("Building wasm-bindgen", () =>
+    run("cargo", [...install, "--locked"], { env }).catch(() => run("cargo", install, { env })),
+  );
+  return all;
 }
 
-/** @type {Promise<string> | undefined} */
-let installed;
+/** @type {Promise<string[]> | undefined} */
+let compiler;
+/** @type {Promise<string[]> | undefined} */
+let whole;
 
-/** @returns {Promise<string>} A `PATH` that holds the whole toolchain. */
-export function toolchainPath() {
-  installed ??= install();
-  return installed;
+/** @returns {Promise<string>} A `PATH` on which cargo can build. */
+export async function compilerPath() {
+  compiler ??= ensureRust().then(async (bins) => [...bins, ...(await ensurePip())]);
+  return searchPath(await compiler);
+}
+
+/** @returns {Promise<string>} The same, with wasm-bindgen and its test runner. */
+export async function bindgenPath() {
+  await compilerPath();
+  whole ??= compiler.then(ensureBindgen);
+  return searchPath(await whole);
 }

@@ -87,6 +87,25 @@ test("`flush`, `pause` and `resume` steer a microphone", async () => {
   await assertClosed(1);
 });
 
+test("audio reaches the model while the page is blocked", async () => {
+  const { posted, result } = await inPage(async ({ model }) => {
+    const [{ postMessage }, posted] = [MessagePort.prototype, new Set()];
+    MessagePort.prototype.postMessage = function (message, ...rest) {
+      posted.add(message.type);
+      return postMessage.call(this, message, ...rest);
+    };
+    const run = model.listen();
+    await run.ready;
+    for (const end = performance.now() + 6000; performance.now() < end; );
+    run.stop();
+    const result = await run.finally(() => Object.assign(MessagePort.prototype, { postMessage }));
+    return { posted: [...posted], result };
+  });
+  assert.ok(posted.includes("end") && !posted.includes("samples"), `${posted}`);
+  assert.match(result.text, HEARD);
+  await assertClosed(1);
+});
+
 for (const ending of ["break", "abort", "unplug"]) {
   test(`the microphone is closed after ${ending}`, async () => {
     const outcome = await inPage(async ({ model, tracks }, ending) => {

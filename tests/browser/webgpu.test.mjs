@@ -21,7 +21,7 @@ import { RANDOM_MODELS, randomWhisper } from "../support/random-whisper.mjs";
 const TOLERANCE = { f32: 1e-4, q8: 0.1 };
 
 // The same samples on every machine, since a random model has near ties.
-const mounts = { "/clip.pcm": join(root, "crates/whisper/src/padding.pcm") };
+const mounts = { "/clip.pcm": join(root, "crates/models/src/whisper/padding.pcm") };
 const app = await launch({ flags: WEBGPU, mounts });
 after(() => app.close());
 afterEach(() => {

@@ -11,12 +11,12 @@ import { app, assertClose, logits } from "../support/probe.mjs";
 // The largest error in any logit. At 8 and 4 bits, the two devices round activations differently.
 const TOLERANCES = { f32: 1e-3, f16: 0.05, q8: 2, q4: 2 };
 
-function model(kind, id, fixture) {
+function model(id, fixture) {
   const { network } = JSON.parse(readFileSync(join(root, "tests/reference/fixtures", fixture)));
-  return { kind, id, folder: `/hub/${id}/resolve/main`, tokens: network.tokens };
+  return { id, folder: `/hub/${id}/resolve/main`, tokens: network.tokens };
 }
-const SPEECH = model("speech", "openai/whisper-tiny", "whisper-tiny.json");
-const CHAT = model("chat", "HuggingFaceTB/SmolLM2-135M-Instruct", "smollm2.json");
+const SPEECH = model("openai/whisper-tiny", "whisper-tiny.json");
+const CHAT = model("HuggingFaceTB/SmolLM2-135M-Instruct", "smollm2.json");
 
 /** What `run` gives on the CPU, and on WebGPU. */
 async function onBoth(run, argument) {

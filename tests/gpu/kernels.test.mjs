@@ -1,11 +1,13 @@
 // The WebGPU kernels and a random model's logits, on Chromium's software adapter.
 
+import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { root } from "../../scripts/lib/paths.mjs";
 import { bindingLimit, noFeatures } from "../support/adapters.mjs";
 import { app, assertClose, logits, withProbe } from "../support/probe.mjs";
+import { randomExample } from "../support/random-example.mjs";
 import { randomWhisper } from "../support/random-whisper.mjs";
 
 // For each adapter, which has seeds of its own.
@@ -18,10 +20,11 @@ const FROM_CPU_AT_Q8 = 0.6;
 const ADAPTERS = { "every feature": [], "no features, split": [noFeatures, [bindingLimit, 8192]] };
 
 const MODEL = "f16";
-const fixtures = JSON.parse(await readFile(join(root, "tests/reference/fixtures/random.json")));
+const fixture = (name) => readFile(join(root, `tests/reference/fixtures/${name}.json`), "utf8");
+const fixtures = JSON.parse(await fixture("random"));
 for (const [file, bytes] of randomWhisper(MODEL)) app.mount(`/model/${file}`, bytes);
 
-const model = { kind: "speech", folder: "/model", tokens: fixtures[MODEL].tokens };
+const model = { folder: "/model", tokens: fixtures[MODEL].tokens };
 
 for (const name of await withProbe((Probe) => Probe.checks())) {
   for (const [index, [adapter, standIns]] of Object.entries(ADAPTERS).entries()) {
@@ -46,4 +49,18 @@ test("q8 logits agree with the CPU's", async (t) => {
     await logits(model, "cpu", "q8"),
     FROM_CPU_AT_Q8,
   );
+});
+
+test("each kind of convolution agrees with PyTorch's", async () => {
+  const check = async (Probe, cases) => (await Probe.webgpu()).convolutions(cases);
+  await assert.doesNotReject(withProbe(check, await fixture("convolutions")));
+});
+
+test("the example of stock operations gives PyTorch's vectors on both devices", async (t) => {
+  for (const [file, bytes] of randomExample()) app.mount(`/example/${file}`, bytes);
+  for (const { tokens, vector } of JSON.parse(await fixture("example"))) {
+    for (const device of ["cpu", "webgpu"]) {
+      assertClose(t, await logits({ folder: "/example", tokens }, device, "f32"), vector, 5e-5);
+    }
+  }
 });

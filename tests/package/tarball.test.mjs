@@ -1,16 +1,25 @@
 // The package as users get it: `npm pack`'s tarball, installed into an empty app.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
+import { promisify } from "node:util";
 import { runTool } from "../../scripts/lib/process.mjs";
+import { ensureRuntime } from "../../scripts/lib/programs.mjs";
 import { pack } from "../../scripts/lib/tarball.mjs";
+import { launch, SAMPLE, words } from "../support/index.mjs";
 
 const { dir, tarball, remove } = await pack();
 const write = (file, text) => writeFileSync(join(dir, file), text);
-const inApp = (program, ...args) => execFileSync(program, args, { cwd: dir, encoding: "utf8" });
+const options = {
+  cwd: dir,
+  encoding: "utf8",
+  env: { ...process.env, SOTTO_CACHE: join(dir, "cache") },
+  timeout: 300_000,
+};
+const inApp = (program, ...args) => execFileSync(program, args, options);
 
 before(() => {
   write("package.json", '{ "private": true, "type": "module" }');
@@ -46,10 +55,61 @@ test("importing it in Node has no side effects", () => {
   });
 });
 
+/** It leaves its models loaded, and so shows that they let a script end. */
+async function useEach({ loadChat, loadEmbedder, loadTranscriber }, hub, audio) {
+  const options = { hub, device: "cpu" };
+  const { text, language } = await (await loadTranscriber(undefined, options)).transcribe(audio);
+  const chat = await loadChat(undefined, options);
+  const question = [{ role: "user", content: "What is the capital of France?" }];
+  const reply = await chat.generate(question, { maxTokens: 7, temperature: 0 });
+  const json = await chat.generate(question, {
+    temperature: 0,
+    jsonSchema: { enum: ["Paris", "Rome"] },
+  });
+  const [vector] = await (await loadEmbedder(undefined, { ...options, dtype: "f32" })).embed([
+    text,
+  ]);
+  return { text, language, reply: reply.text, json: json.text, vector: [...vector] };
+}
+
+test("Node, Bun and Deno transcribe, chat and embed as a browser does", async (t) => {
+  const app = await launch();
+  t.after(app.close);
+  const [hub, audio] = [`${app.url}/hub`, app.mount("/sample.ogg", SAMPLE.audio)];
+  const call = (from, file) =>
+    `(${useEach})(await import("${from}"), "${hub}", ${JSON.stringify(file)})`;
+  const { vector, ...expected } = await app.page.evaluate(
+    `(async () => ${call("/sotto/index.js", audio)})()`,
+  );
+  assert.deepEqual(words(expected.text), SAMPLE.words);
+  write("use.js", `console.log(JSON.stringify(await ${call("sotto", SAMPLE.audio)}));`);
+  const runtimes = [
+    [process.execPath],
+    [await ensureRuntime("bun")],
+    [await ensureRuntime("deno"), "run", "-A"],
+  ];
+  for (const [program, ...args] of runtimes) {
+    const { stdout } = await promisify(execFile)(program, [...args, "use.js"], options);
+    const { vector: own, ...seen } = JSON.parse(stdout);
+    assert.deepEqual([seen, own.length], [expected, vector.length], program);
+    assert.ok(
+      own.every((value, at) => Math.abs(value - vector[at]) < 1e-5),
+      program,
+    );
+  }
+  const command = ["--offline", "sotto", "transcribe", SAMPLE.audio, "--hub", hub];
+  assert.deepEqual(
+    words((await promisify(execFile)("npx", command, options)).stdout),
+    SAMPLE.words,
+  );
+});
+
 test("its types stand alone in a strict app", async () => {
   write(
     "typed.ts",
     `import { loadTranscriber } from "sotto";
+    import { convertModel } from "sotto/node";
+    export const path: string = (await convertModel("openai/whisper-tiny")).path;
     const transcriber = await loadTranscriber();
     export const text: string = (await transcriber.transcribe(new Blob())).text;
     // @ts-expect-error: a number is not audio

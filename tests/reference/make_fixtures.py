@@ -1,4 +1,4 @@
-"""Writes the PyTorch results that the tests of crates/whisper and crates/audio check against.
+"""Writes the PyTorch results that the tests of Whisper and of crates/audio check against.
 
     pip install -r tests/reference/requirements.txt
     python tests/reference/make_fixtures.py MODELS
@@ -49,12 +49,12 @@ CONTROLS = ["<|endoftext|>", "<|startoftranscript|>", "<|de|>", "<|notimestamps|
 
 def phrase() -> Samples:
     """A clip that needs no decoder, so its samples are the same everywhere."""
-    samples = np.fromfile(ROOT / "crates/whisper/src/padding.pcm", "<i2")
+    samples = np.fromfile(ROOT / "crates/models/src/whisper/padding.pcm", "<i2")
     return samples.astype(np.float32) / 32768
 
 
-def levelled(samples: Samples) -> Samples:
-    """At the loudness that `sotto_audio::levelled` gives."""
+def normalized(samples: Samples) -> Samples:
+    """At the loudness that `sotto_audio::normalized` gives."""
     stretch = RATE // 10
     energy = np.add.reduceat(samples**2, range(0, len(samples), stretch)).max()
     return samples * np.float32(0.15 / np.sqrt(energy / stretch))
@@ -64,7 +64,7 @@ def sentences() -> Samples:
     """Synthesised speech."""
     command = ["ffmpeg", "-v", "error", "-i", str(ROOT / "tests/reference/sentences.ogg")]
     command += ["-ac", "1", "-ar", str(RATE), "-f", "f32le", "-"]
-    return levelled(np.frombuffer(subprocess.check_output(command), "<f4"))
+    return normalized(np.frombuffer(subprocess.check_output(command), "<f4"))
 
 
 def log_mel(samples: Samples, bins: int, seconds: int) -> torch.Tensor:
@@ -139,7 +139,7 @@ def stored_padding(model: Model, tokens: list[int]) -> Json:
         return torch.cat([output[:, :own], stored.setdefault(module, output)[:, own:]], 1)
 
     hooks = [module.register_forward_hook(swap) for module in [*swapped, encoder.layer_norm]]
-    encoder(features(model, levelled(phrase())))
+    encoder(features(model, normalized(phrase())))
     result = network(model, tokens, samples, own)
     for hook in hooks:
         hook.remove()

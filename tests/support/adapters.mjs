@@ -189,5 +189,6 @@ export function counted() {
 /** `pkg/src/worker/webgpu.ts`, for pages that open a device without the library. */
 export function webgpuModule() {
   const entryPoints = [join(root, "pkg/src/worker/webgpu.ts")];
-  return buildSync({ entryPoints, write: false }).outputFiles[0].contents;
+  return buildSync({ entryPoints, bundle: true, format: "esm", write: false }).outputFiles[0]
+    .contents;
 }

@@ -30,7 +30,7 @@ const QUANTS = {
   },
 };
 
-function quantise(values, { top, pack }) {
+function quantize(values, { top, pack }) {
   const blocks = Array.from({ length: values.length / 32 }, (_, index) => {
     const block = values.subarray(32 * index, 32 * index + 32);
     const scale = Float32Array.of(Math.max(...block.map(Math.abs)) / top);
@@ -54,7 +54,7 @@ export function gguf(metadata, tensors, type = "F32") {
     const sizes = shape.toReversed().map(u64);
     header.push(string(name), u32(shape.length), ...sizes, u32(TYPES[own]), u64(offset));
     const bytes = padded(
-      own in QUANTS ? quantise(values, QUANTS[own]) : Buffer.from(values.buffer),
+      own in QUANTS ? quantize(values, QUANTS[own]) : Buffer.from(values.buffer),
     );
     offset += bytes.length;
     return bytes;

@@ -14,7 +14,7 @@ export const TINY = {
 
 export function mountModels(app) {
   app.mount("/page.mjs", join(root, "tests/support/page.mjs"));
-  app.mount("/clip.pcm", join(root, "crates/whisper/src/padding.pcm"));
+  app.mount("/clip.pcm", join(root, "crates/models/src/whisper/padding.pcm"));
   for (const [file, bytes] of randomLlm("llama3")) app.mount(`/llama/${file}`, bytes);
   for (const [file, bytes] of randomWhisper("f32")) app.mount(`/whisper/${file}`, bytes);
 }

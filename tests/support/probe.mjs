@@ -12,7 +12,7 @@ export const app = await launch({
   mounts: {
     "/probe": join(wasmDir, "probe"),
     "/webgpu.js": webgpuModule(),
-    "/clip.pcm": join(root, "crates/whisper/src/padding.pcm"),
+    "/clip.pcm": join(root, "crates/models/src/whisper/padding.pcm"),
   },
 });
 after(() => app.close());
@@ -29,7 +29,9 @@ export async function withProbe(run, argument, standIns = []) {
       return module.Probe;
     });
     return await new Promise((resolve, reject) => {
+      // An exception inside an async call leaves its promise pending.
       page
+        .on("pageerror", reject)
         .exposeFunction("panicked", (message) => reject(new Error(message)))
         .then(() => probe.evaluate(run, argument))
         .then(resolve, reject);
@@ -39,13 +41,13 @@ export async function withProbe(run, argument, standIns = []) {
   }
 }
 
-/** The logits after each token, row after row. `kind` is "speech" or "chat". */
-export function logits({ kind, folder, tokens }, device, dtype) {
+/** The logits after each token, row after row, or an encoder's vector. */
+export function logits({ folder, tokens }, device, dtype) {
   return withProbe(
-    async (Probe, [kind, folder, tokens, device, dtype]) => {
+    async (Probe, [folder, tokens, device, dtype]) => {
       const text = async (path) => (await fetch(path)).text();
       const bytes = async (path) => (await fetch(path)).arrayBuffer();
-      return (await Probe[device]())[kind](
+      return (await Probe[device]()).outputs(
         await text(`${folder}/config.json`),
         await text(`${folder}/tokenizer.json`),
         new Uint8Array(await bytes(`${folder}/model.safetensors`)),
@@ -54,7 +56,7 @@ export function logits({ kind, folder, tokens }, device, dtype) {
         Float32Array.from(new Int16Array(await bytes("/clip.pcm")), (sample) => sample / 32768),
       );
     },
-    [kind, folder, tokens, device, dtype],
+    [folder, tokens, device, dtype],
   );
 }
 

@@ -56,6 +56,7 @@ impl Impatient {
     }
 }
 
+#[async_trait::async_trait(?Send)]
 impl Host for Impatient {
     fn is_wanted(&self) -> bool {
         self.0.replace(self.0.get().saturating_sub(1)) > 0

@@ -8,7 +8,7 @@ const SILENT: f32 = 1e-7;
 
 /// `samples` at a fixed loudness, so that the recording's gain does not change the text.
 /// There is none for silence.
-pub fn levelled(samples: &[f32]) -> Option<Vec<f32>> {
+pub fn normalized(samples: &[f32]) -> Option<Vec<f32>> {
     let energy = |stretch: &[f32]| stretch.iter().map(|sample| sample * sample).sum::<f32>();
     let loudest = (samples.chunks(STRETCH).map(energy).fold(0.0, f32::max) / STRETCH as f32).sqrt();
     (loudest > SILENT).then(|| samples.iter().map(|sample| sample * (TARGET / loudest)).collect())

@@ -6,7 +6,7 @@ mod mel;
 mod voice;
 
 pub use intake::{AudioError, Intake, SAMPLE_RATES};
-pub use level::{levelled, rms};
+pub use level::{normalized, rms};
 pub use mel::{HOP, LogMel};
 pub use voice::{FRAME, VoiceDetector};
 

@@ -1,6 +1,6 @@
 use std::f64::consts::TAU;
 
-use sotto_audio::{AudioError, Intake, levelled};
+use sotto_audio::{AudioError, Intake, normalized};
 
 fn tone(hertz: f64, rate: u32, length: usize) -> Vec<f32> {
     (0..length).map(|i| (TAU * hertz * i as f64 / f64::from(rate)).sin() as f32).collect()
@@ -57,15 +57,15 @@ fn the_rate_may_change_in_mid_stream() {
 #[test]
 fn every_channel_layout_gives_the_same_levelled_sound() {
     let voice = tone(440.0, 16_000, 4000);
-    let expected = levelled(&voice).unwrap();
+    let expected = normalized(&voice).unwrap();
     for gains in [&[1.0, 1.0][..], &[0.0, 1e-3], &[1.0, -1.0], &[0.0, 0.0, 1.0, 0.0, 0.0, 0.0]] {
         let planes: Vec<f32> =
             gains.iter().flat_map(|g| voice.iter().map(move |s| g * s)).collect();
         let mut out = Vec::new();
         Intake::default().push(&planes, gains.len(), 16_000, &mut out).unwrap();
-        assert!(largest_difference(&levelled(&out).unwrap(), &expected) < 1e-5, "{gains:?}");
+        assert!(largest_difference(&normalized(&out).unwrap(), &expected) < 1e-5, "{gains:?}");
     }
-    assert_eq!(levelled(&[0.0; 4000]), None);
+    assert_eq!(normalized(&[0.0; 4000]), None);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::io::{self, Read, SeekFrom, Write};
 use crate::gguf::Writer;
 use crate::limits::MAX_HEADER_BYTES;
 use crate::{
-    Checkpoint, FormatError, Gguf, GgufTensor, Metadata, Source, TensorType, check_seal, ggml,
-    write_sealed,
+    Checkpoint, FormatError, Gguf, GgufTensor, Metadata, Source, TensorType, ggml, verify_checksum,
+    write_with_checksum,
 };
 
 /// Of the file that [`Bundle::write`] makes. `docs/models.md` describes it.
@@ -82,9 +82,9 @@ impl Bundle {
 
     /// Reads a file that [`Self::write`] made to its end, and fails if it has changed. Returns false
     /// for any other.
-    pub fn check_seal(&mut self) -> Result<bool, FormatError> {
+    pub fn verify_checksum(&mut self) -> Result<bool, FormatError> {
         match (self.metadata.get::<u32>(VERSION_KEY)?, &mut self.weights.shards[..]) {
-            (Some(_), [source]) => check_seal(self.metadata.file(), source).map(|()| true),
+            (Some(_), [source]) => verify_checksum(self.metadata.file(), source).map(|()| true),
             _ => Ok(false),
         }
     }
@@ -104,7 +104,7 @@ impl Bundle {
         self.metadata.set(&document_key(name), text);
     }
 
-    /// Writes one sealed GGUF file, a few rows at a time.
+    /// Writes one GGUF file, a few rows at a time, and then its checksum.
     ///
     /// `choose` gives a tensor's new type, or `None` to leave it out. `progress` is told how many
     /// weights have been written, and of how many.
@@ -124,7 +124,7 @@ impl Bundle {
             self.metadata.remove(outdated);
         }
 
-        write_sealed(out, |out| {
+        write_with_checksum(out, |out| {
             let mut out = Writer::new(out);
             out.header(&self.metadata, &tensors)?;
             if out.position() > MAX_HEADER_BYTES {

@@ -159,7 +159,7 @@ impl Checkpoint {
             return self.read_pieces(name, wanted, copy);
         }
         let mut bytes = Vec::new();
-        self.read_values(name, |values| match wanted.quantise(values, &mut bytes) {
+        self.read_values(name, |values| match wanted.quantize(values, &mut bytes) {
             true => Ok(take(&bytes, values.len())?),
             false => Err(FormatError::Overflow(name.into())),
         })
@@ -172,7 +172,7 @@ impl Checkpoint {
     ) -> Result<(), FormatError> {
         let (tensor_type, mut values) = (self.entries[name].readable_type(name)?, Vec::new());
         self.read_pieces(name, tensor_type, |bytes| {
-            tensor_type.dequantise(bytes, &mut values);
+            tensor_type.dequantize(bytes, &mut values);
             if !values.iter().fold(true, |all, value| all & value.is_finite()) {
                 return Err(FormatError::NotFinite(name.into()));
             }

@@ -10,7 +10,7 @@ use crate::{Checkpoint, FormatError, GgufTensor, Source};
 
 /// "ggml" as a little-endian number.
 pub(crate) const MAGIC: [u8; 4] = *b"lmgg";
-/// A file's type is this many times the version of its quantised blocks, plus their kind.
+/// A file's type is this many times the version of its quantized blocks, plus their kind.
 const VERSION_FACTOR: u32 = 1000;
 const BLOCKS_VERSION: u32 = 2;
 const LONGEST_TOKEN: u32 = 1 << 10;
@@ -51,7 +51,7 @@ impl Ggml {
         let (vocabulary, encoder, decoder) = (reader.u32()?, stack(reader)?, stack(reader)?);
         let (mel_bins, file_type) = (reader.u32()?, reader.u32()?);
         if file_type % VERSION_FACTOR > 1 && file_type / VERSION_FACTOR != BLOCKS_VERSION {
-            let cause = "its quantised blocks are of a version that whisper.cpp has retired";
+            let cause = "its quantized blocks are of a version that whisper.cpp has retired";
             return Err(reader.damaged(cause.into()));
         }
 

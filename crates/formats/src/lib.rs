@@ -1,7 +1,8 @@
-//! Model files and quantised block types. Nothing here knows about tensors or devices.
+//! Model files and quantized block types. Nothing here knows about tensors or devices.
 
 mod bundle;
 mod checkpoint;
+mod checksum;
 mod error;
 mod ggml;
 mod gguf;
@@ -10,17 +11,16 @@ mod pack;
 mod q4;
 mod q8;
 mod safetensors;
-mod seal;
 mod tensor_type;
 mod unpack;
 
 pub use bundle::{Bundle, Container};
 pub use checkpoint::{Checkpoint, Source};
+pub use checksum::{verify_checksum, write_with_checksum};
 pub use error::FormatError;
 pub use ggml::{Ggml, GgmlStack};
 pub use gguf::{FromValue, Gguf, GgufTensor, Metadata, Strings};
 pub use q4::Q4Block;
 pub use q8::{BLOCK, Q8Block, ROUNDER};
 pub use safetensors::check_safetensors;
-pub use seal::{check_seal, write_sealed};
 pub use tensor_type::{Block, TensorType};

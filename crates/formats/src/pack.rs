@@ -12,7 +12,7 @@ pub fn f16(values: &[f32], out: &mut Vec<u8>) -> bool {
 }
 
 pub fn q8_0(values: &[f32], out: &mut Vec<u8>) -> bool {
-    values.chunks(BLOCK).map(Q8Block::quantise).all(|Q8Block { scale, quants }| {
+    values.chunks(BLOCK).map(Q8Block::quantize).all(|Q8Block { scale, quants }| {
         out.extend_from_slice(&scale.to_le_bytes());
         out.extend_from_slice(bytemuck::cast_slice(&quants));
         scale.is_finite()
@@ -20,7 +20,7 @@ pub fn q8_0(values: &[f32], out: &mut Vec<u8>) -> bool {
 }
 
 pub fn q4_1(values: &[f32], out: &mut Vec<u8>) -> bool {
-    values.chunks(BLOCK).map(Q4Block::quantise).all(|block| {
+    values.chunks(BLOCK).map(Q4Block::quantize).all(|block| {
         let (low, high) = block.quants.split_at(BLOCK / 2);
         out.extend([block.scale, block.offset()].map(f16::to_le_bytes).as_flattened());
         out.extend(low.iter().zip(high).map(|(low, high)| low | high << 4));

@@ -23,8 +23,8 @@ impl Q4Block {
     /// The parts of a step that `zero` counts.
     pub const ZERO_STEPS: f32 = 128.0;
 
-    /// Quantises up to [`BLOCK`] values, with a grid that is fitted to them by least squares.
-    pub fn quantise(values: &[f32]) -> Self {
+    /// Quantizes up to [`BLOCK`] values, with a grid that is fitted to them by least squares.
+    pub fn quantize(values: &[f32]) -> Self {
         let vectors = vectors(values);
         let low = vectors.iter().fold(f32x4::ZERO, |low, &v| low.fast_min(v)).reduce_min();
         let high = vectors.iter().fold(f32x4::ZERO, |high, &v| high.fast_max(v)).reduce_max();
@@ -45,7 +45,7 @@ impl Q4Block {
         block
     }
 
-    pub fn dequantise(&self) -> [f32; BLOCK] {
+    pub fn dequantize(&self) -> [f32; BLOCK] {
         let (scale, zero) = (self.scale.to_f32(), f32::from(self.zero) / Self::ZERO_STEPS);
         self.quants.map(|quant| scale * (f32::from(quant) - zero))
     }
@@ -75,8 +75,8 @@ impl From<Group<BLOCK>> for Q4Block {
             return Self::on_grid(scale, offset, quants.map(|quant| quant as u8)).0;
         }
         let mut values = [0.0; BLOCK];
-        group.dequantise(&mut values);
-        Self::quantise(&values)
+        group.dequantize(&mut values);
+        Self::quantize(&values)
     }
 }
 
@@ -115,7 +115,7 @@ mod tests {
             let step =
                 -values.into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap() / 8.0;
             plain += squared_error(&values, &values.map(|v| (v / step).round().min(7.0) * step));
-            ours += squared_error(&values, &Q4Block::quantise(&values).dequantise());
+            ours += squared_error(&values, &Q4Block::quantize(&values).dequantize());
         }
         assert!(ours < 0.8 * plain, "{ours} against {plain}");
     }
@@ -130,7 +130,7 @@ mod tests {
             let mut bytes = Vec::new();
             assert!(crate::pack::q4_1(&values, &mut bytes));
             let read = Q4Block::from(crate::unpack::q4_1(bytes.as_array().unwrap()));
-            assert_eq!(read, Q4Block::quantise(&values));
+            assert_eq!(read, Q4Block::quantize(&values));
         }
     }
 
@@ -138,7 +138,7 @@ mod tests {
     fn flat_and_one_sided_blocks_keep_their_values() {
         for (first, step) in [(0.0, 0.0), (3.0, 0.0), (-3.0, 0.0), (5.0, 1e-3), (-1e-3, -1e-4)] {
             let values: [f32; BLOCK] = std::array::from_fn(|i| first + step * i as f32);
-            let restored = Q4Block::quantise(&values).dequantise();
+            let restored = Q4Block::quantize(&values).dequantize();
             let bound = values[BLOCK - 1].abs() / 15.0;
             assert!((0..BLOCK).all(|i| (values[i] - restored[i]).abs() <= bound), "{restored:?}");
         }

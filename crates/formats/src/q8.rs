@@ -23,8 +23,8 @@ pub struct Q8Block {
 }
 
 impl Q8Block {
-    /// Quantises up to [`BLOCK`] values. Missing ones are zero.
-    pub fn quantise(values: &[f32]) -> Self {
+    /// Quantizes up to [`BLOCK`] values. Missing ones are zero.
+    pub fn quantize(values: &[f32]) -> Self {
         let vectors = vectors(values);
         let largest = vectors.iter().fold(f32x4::ZERO, |largest, v| largest.fast_max(v.abs()));
         let scale = largest.reduce_max() / 127.0;
@@ -36,7 +36,7 @@ impl Q8Block {
         Self { scale: f16::from_f32(scale), quants: cast(bytes) }
     }
 
-    pub fn dequantise(&self) -> [f32; BLOCK] {
+    pub fn dequantize(&self) -> [f32; BLOCK] {
         let scale = self.scale.to_f32();
         self.quants.map(|quant| scale * f32::from(quant))
     }
@@ -49,16 +49,16 @@ mod tests {
     #[test]
     fn the_error_is_about_half_a_step() {
         let values: Vec<f32> = (0..BLOCK).map(|i| (i as f32 * 1.7).sin() * 3.0).collect();
-        let block = Q8Block::quantise(&values);
+        let block = Q8Block::quantize(&values);
         assert_eq!(block.quants.iter().map(|q| q.abs()).max(), Some(127));
-        for (value, restored) in values.iter().zip(block.dequantise()) {
+        for (value, restored) in values.iter().zip(block.dequantize()) {
             assert!((value - restored).abs() <= 0.57 * block.scale.to_f32());
         }
     }
 
     #[test]
     fn zeros_and_missing_values_stay_zero() {
-        assert_eq!(Q8Block::quantise(&[0.0; BLOCK]).dequantise(), [0.0; BLOCK]);
-        assert_eq!(Q8Block::quantise(&[1.0, -1.0]).quants[..4], [127, -127, 0, 0]);
+        assert_eq!(Q8Block::quantize(&[0.0; BLOCK]).dequantize(), [0.0; BLOCK]);
+        assert_eq!(Q8Block::quantize(&[1.0, -1.0]).quants[..4], [127, -127, 0, 0]);
     }
 }

@@ -23,7 +23,7 @@ pub enum TensorType {
 /// Replaces a list of blocks with those of some bytes.
 type Conversion<B> = fn(&[u8], &mut Vec<B>);
 
-/// 32 quantised weights, as a model holds them.
+/// 32 quantized weights, as a model holds them.
 pub trait Block: Sized {
     /// For the types whose quants it can take as they are.
     fn conversion(from: TensorType) -> Option<Conversion<Self>>;
@@ -89,7 +89,7 @@ impl TensorType {
     }
 
     /// Replaces `out` with the bytes of whole blocks. Returns false if a value is too large.
-    pub(crate) fn quantise(self, values: &[f32], out: &mut Vec<u8>) -> bool {
+    pub(crate) fn quantize(self, values: &[f32], out: &mut Vec<u8>) -> bool {
         out.clear();
         match self {
             Self::F16 => pack::f16(values, out),
@@ -100,7 +100,7 @@ impl TensorType {
     }
 
     /// Replaces `out` with the values of whole blocks.
-    pub(crate) fn dequantise(self, bytes: &[u8], out: &mut Vec<f32>) {
+    pub(crate) fn dequantize(self, bytes: &[u8], out: &mut Vec<f32>) {
         let (block_values, block_bytes) = self.block();
         out.resize(bytes.len() / block_bytes * block_values, 0.0);
         match self {
@@ -135,7 +135,7 @@ fn expand<const BYTES: usize, const N: usize, const GROUPS: usize>(
     let blocks = out.as_chunks_mut::<N>().0.as_chunks_mut::<GROUPS>().0;
     for (out, block) in blocks.iter_mut().zip(bytes.as_chunks().0) {
         for (out, group) in out.iter_mut().zip(&unpack(block)) {
-            group.dequantise(out);
+            group.dequantize(out);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! ggml's quantised blocks, unpacked to integer quants with a scale and an offset for each group.
+//! ggml's quantized blocks, unpacked to integer quants with a scale and an offset for each group.
 
 use std::array::from_fn;
 
@@ -18,7 +18,7 @@ const NO_OFFSET: f32 = -0.0;
 
 impl<const N: usize> Group<N> {
     #[inline]
-    pub fn dequantise(&self, values: &mut [f32; N]) {
+    pub fn dequantize(&self, values: &mut [f32; N]) {
         for (value, &quant) in values.iter_mut().zip(&self.quants) {
             *value = self.scale * f32::from(quant) + self.offset;
         }

@@ -1,8 +1,12 @@
 //! JSON schemas as token masks: a reply that finishes is valid against its schema.
 //!
-//! llguidance lexes, parses and walks the vocabulary. Its JSON Schema compiler is not used, since
-//! it lets some invalid values through, lets a number run on for ever, and can panic or overflow
-//! the stack, which ends a wasm instance.
+//! llguidance lexes, parses and walks the vocabulary. Its own JSON Schema compiler is not used. As of
+//! 1.9.1, no pre-pass over the schema can make it pass this crate's tests:
+//! - No keyword limits a number's digits. So a number can run on for ever, and `0.99999999999999999`,
+//!   which parses as 1, meets `exclusiveMaximum: 1`.
+//! - An additional property can repeat a listed one with an escape in its name, and so replace its value.
+//! - It has no `propertyNames`, and no lookahead in a `pattern`, which zod's formats use.
+//! - A long chain of `$ref`s overflows its stack, which ends a wasm instance.
 //!
 //! The grammar takes a part of what is valid, so that a small model finishes:
 //! - whitespace is one space at most, and nothing follows the value;

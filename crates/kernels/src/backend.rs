@@ -39,7 +39,7 @@ pub(crate) trait Fused: Backend {
         words: IntTensor<Self>,
         layout: MatrixLayout,
         outputs: &[u32],
-        #[extension_type] trail: Maybe<Self>,
+        #[extension_type] history: Maybe<Self>,
         #[extension_type] added: Maybe<Self>,
     ) -> FloatTensor<Self>;
 
@@ -101,11 +101,11 @@ pub(crate) trait Fused: Backend {
         sequence: Attending,
     ) -> FloatTensor<Self>;
 
-    /// The picks, and the trail.
+    /// The picks, and the token history.
     fn choose(
         logits: FloatTensor<Self>,
         rules: &[Rule],
         #[extension_type] earlier: Maybe<Self>,
-        unread: usize,
+        pending: usize,
     ) -> (FloatTensor<Self>, FloatTensor<Self>);
 }

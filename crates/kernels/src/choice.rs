@@ -8,7 +8,7 @@ use burn::tensor::Tensor;
 use crate::{DeviceError, download, ops};
 
 /// The newest tokens that a device remembers of a row.
-pub(crate) const TRAIL: usize = 32;
+pub(crate) const HISTORY: usize = 32;
 /// Picks are pairs of a token and its log-probability, as f32. These stand in for the token.
 pub(crate) const NO_TOKEN: f32 = -1.0;
 pub(crate) const NOT_A_NUMBER: f32 = -2.0;
@@ -133,14 +133,14 @@ pub type RowPicks = Result<Vec<Picked>, DeviceError>;
 #[derive(Debug)]
 pub struct Choices {
     pub(crate) picks: Tensor<2>,
-    /// For each row, its first pick and then the unread tokens before that, newest first.
-    pub(crate) trail: Tensor<2>,
+    /// For each row, its first pick and then the pending tokens before that, newest first.
+    pub(crate) history: Tensor<2>,
 }
 
 /// The newest tokens of each row, which only the device knows so far.
 #[derive(Debug)]
-pub struct Unread {
-    pub(crate) trail: Tensor<2>,
+pub struct PendingTokens {
+    pub(crate) history: Tensor<2>,
     pub(crate) count: usize,
 }
 
@@ -166,8 +166,8 @@ impl Choices {
     }
 
     /// The first pick of each of `rows`, and those of the `count - 1` choices that it followed.
-    pub fn unread(&self, rows: impl Iterator<Item = usize>, count: usize) -> Unread {
+    pub fn pending(&self, rows: impl Iterator<Item = usize>, count: usize) -> PendingTokens {
         let rows = Vec::from_iter(rows.map(|row| Some(row as u32)));
-        Unread { trail: ops::gather(&self.trail, &rows, 1), count }
+        PendingTokens { history: ops::gather(&self.history, &rows, 1), count }
     }
 }

@@ -1,7 +1,7 @@
 //! Opening a device, and moving values to and from it.
 //!
-//! The fused operations take only tensors that come from here or from each other, since the GPU
-//! queues its work and reuses its buffers in a way that burn's own transfers do not know of.
+//! burn's own transfers work too. On a GPU these are quicker, since they reuse their buffers, and
+//! [`download`] fails if the device has.
 
 use burn::tensor::{Device, Tensor, TensorData};
 
@@ -67,8 +67,8 @@ pub fn held_bytes(device: &Device) -> u64 {
 }
 
 /// How many steps of decoding to keep queued, so that the device never waits for one to be read.
-pub fn lead(device: &Device) -> usize {
-    on_gpu!(device, gpu::with(device, |gpu| gpu.reads.pace.lead()));
+pub fn pipeline_depth(device: &Device) -> usize {
+    on_gpu!(device, gpu::with(device, |gpu| gpu.reads.pipelining.depth()));
     1
 }
 
@@ -90,7 +90,9 @@ pub fn upload_weights<const D: usize>(
 }
 
 /// A tensor's values. The device starts on them at once, and not when they are awaited.
-pub fn download(tensor: Tensor<2>) -> impl Future<Output = Result<Vec<f32>, DeviceError>> {
+pub fn download<const D: usize>(
+    tensor: Tensor<D>,
+) -> impl Future<Output = Result<Vec<f32>, DeviceError>> {
     #[cfg(feature = "webgpu")]
     let reading = (tensor.device() != Device::flex()).then(|| gpu::download(tensor.clone()));
     let data = (tensor.device() == Device::flex()).then(|| tensor.into_data());

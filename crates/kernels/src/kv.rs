@@ -1,7 +1,7 @@
 //! Keys and values, stored in pages that sequences can share.
 //!
 //! A page holds [`PAGE`] positions. For each head it has the keys as `[width][PAGE]` and then the
-//! values as `[PAGE][width]`, so both products of attention read along their outputs. That is the
+//! values as `[PAGE][width]`, so both matmuls of attention read along their outputs. That is the
 //! CPU's page in f32. Its `attention::integer` describes an 8-bit page, and `pages.wgsl` the GPU's.
 
 use burn::backend::{Dispatch, DispatchTensor};

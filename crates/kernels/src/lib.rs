@@ -2,7 +2,7 @@
 //!
 //! Each operation in [`ops`] has a CPU kernel, a WebGPU kernel and a plain-tensor twin in
 //! [`reference`]. On the CPU a row's result is bit-identical whichever rows it is computed with,
-//! and on however many threads.
+//! and on however many threads. They mix freely with burn's stock operations, on both devices.
 
 mod backend;
 mod choice;
@@ -14,18 +14,18 @@ mod kv;
 mod matrix;
 pub mod ops;
 #[cfg(any(feature = "webgpu", test))]
-mod pace;
+mod pipelining;
 pub mod reference;
 pub mod select;
 
 pub use choice::{
-    Choices, Penalty, Pick, Picked, Restriction, RowPicks, Rule, Sampler, Timestamps, TokenSet,
-    Unread,
+    Choices, Penalty, PendingTokens, Pick, Picked, Restriction, RowPicks, Rule, Sampler,
+    Timestamps, TokenSet,
 };
 #[cfg(not(target_arch = "wasm32"))]
 pub use cpu::set_threads;
 pub use device::{
-    DeviceError, abandon, download, failure, held_bytes, lead, open, self_check, upload,
+    DeviceError, abandon, download, failure, held_bytes, open, pipeline_depth, self_check, upload,
     upload_weights,
 };
 pub use kv::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE};

@@ -4,7 +4,7 @@ use burn::backend::Dispatch;
 use burn::tensor::Tensor;
 
 use crate::backend::{Fused, Maybe};
-use crate::choice::{Choices, Rule, Unread};
+use crate::choice::{Choices, PendingTokens, Rule};
 use crate::kv::{Attending, KvStore};
 use crate::matrix::Matrix;
 
@@ -46,7 +46,7 @@ fn maybe<const D: usize>(tensor: Option<&Tensor<D>>) -> Maybe<Dispatch> {
     tensor.map_or(Maybe::Absent, |tensor| Maybe::Present(tensor.clone().into_dispatch()))
 }
 
-/// `activation(x · weightᵀ + bias) + residual`. Quantised weights are read as they are stored.
+/// `activation(x · weightᵀ + bias) + residual`. Quantized weights are read as they are stored.
 pub fn linear(
     x: &Tensor<2>,
     weight: &Matrix,
@@ -65,18 +65,25 @@ pub fn linear(
     ))
 }
 
-/// The rows of `table` for `tokens`, plus `added`. With `unread`, each row's newest token takes the
+/// The rows of `table` for `tokens`, plus `added`. With `pending`, each row's newest token takes the
 /// place of the one given.
 pub fn embed(
     table: &Matrix,
     tokens: &[u32],
-    unread: Option<&Unread>,
+    pending: Option<&PendingTokens>,
     added: Option<&Tensor<2>>,
 ) -> Tensor<2> {
     assert!(added.is_none_or(|added| added.dims() == [tokens.len(), table.layout.inputs]));
-    let (words, trail) = (table.words.clone().into_dispatch(), unread.map(|unread| &unread.trail));
-    assert!(trail.is_none_or(|trail| trail.dims()[0] == tokens.len()));
-    Tensor::from_dispatch(Dispatch::embed(words, table.layout, tokens, maybe(trail), maybe(added)))
+    let (words, history) =
+        (table.words.clone().into_dispatch(), pending.map(|pending| &pending.history));
+    assert!(history.is_none_or(|history| history.dims()[0] == tokens.len()));
+    Tensor::from_dispatch(Dispatch::embed(
+        words,
+        table.layout,
+        tokens,
+        maybe(history),
+        maybe(added),
+    ))
 }
 
 pub fn norm(
@@ -155,12 +162,13 @@ pub fn attention_scores(
     Tensor::from_dispatch(Dispatch::attention_scores(x, pages, store.layout, head, sequence))
 }
 
-/// Picks tokens from each row of `logits` by its rule. `unread` tokens follow those that the rules
-/// know of.
-pub fn choose(logits: Tensor<2>, rules: &[Rule], unread: Option<&Unread>) -> Choices {
+/// Picks tokens from each row of `logits` by its rule. `pending` tokens, which have not been read back,
+/// follow those in the rules.
+pub fn choose(logits: Tensor<2>, rules: &[Rule], pending: Option<&PendingTokens>) -> Choices {
     assert_eq!(logits.dims()[0], rules.len());
-    let (earlier, count) = (unread.map(|unread| &unread.trail), unread.map_or(0, |it| it.count));
-    assert!(count < crate::choice::TRAIL);
-    let (picks, trail) = Dispatch::choose(logits.into_dispatch(), rules, maybe(earlier), count);
-    Choices { picks: Tensor::from_dispatch(picks), trail: Tensor::from_dispatch(trail) }
+    let (earlier, count) =
+        (pending.map(|pending| &pending.history), pending.map_or(0, |it| it.count));
+    assert!(count < crate::choice::HISTORY);
+    let (picks, history) = Dispatch::choose(logits.into_dispatch(), rules, maybe(earlier), count);
+    Choices { picks: Tensor::from_dispatch(picks), history: Tensor::from_dispatch(history) }
 }

@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use async_trait::async_trait;
 use event_listener::Event;
 
 use crate::{Halt, Host};
@@ -52,12 +53,13 @@ pub struct Batcher<Work, Done> {
 pub struct Member<'a, Work, Done>(&'a Batcher<Work, Done>);
 
 /// The host of a pass. One call cannot cancel a pass that it shares.
-pub struct PassHost<'a, H> {
-    leader: &'a H,
+struct PassHost<'a> {
+    leader: &'a dyn Host,
     is_shared: bool,
 }
 
-impl<H: Host> Host for PassHost<'_, H> {
+#[async_trait(?Send)]
+impl Host for PassHost<'_> {
     fn is_wanted(&self) -> bool {
         self.is_shared || self.leader.is_wanted()
     }
@@ -86,12 +88,12 @@ impl<Work, Done> Batcher<Work, Done> {
 
     /// Does `work` in some pass. If this call is the one to run it, that is by `run`, which gives
     /// a result for each work. The future must be polled to its end: `host` is what cancels it.
-    pub async fn submit<H: Host>(
+    pub async fn submit(
         &self,
         work: Work,
         size: Size,
-        host: &H,
-        run: impl AsyncFnOnce(Vec<Work>, &PassHost<H>) -> Result<Vec<Done>, Halt>,
+        host: &dyn Host,
+        run: impl AsyncFnOnce(Vec<Work>, &dyn Host) -> Result<Vec<Done>, Halt>,
     ) -> Result<Done, Halt> {
         let outcome = Outcome::default();
         self.waiting.borrow_mut().push_back(Waiting { work, size, outcome: outcome.clone() });

@@ -1,4 +1,4 @@
-//! The decode loop: greedy search, sampling and beam search, with an optional draft.
+//! The decode loop: greedy search, sampling, beam search, and speculative decoding from a draft.
 //!
 //! The device chooses the tokens, and can feed each one to the next step itself. So steps are queued
 //! ahead of the one that is being read, and those that turn out to be past the end are dropped.
@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use sotto_kernels::{Pick, Picked, Restriction, Rule, Sampler};
 use sotto_text::Token;
 
-use crate::{Ahead, Feed, Halt, Taken};
+use crate::{Feed, Halt, InFlight, Submitted};
 
 /// One search's way to the model.
 pub trait Decoder {
@@ -20,10 +20,10 @@ pub trait Decoder {
         &self,
         feeds: &mut [Feed<Self::Cache>],
         rules: &[Rule<'static>],
-        ahead: Option<Ahead>,
-    ) -> impl Future<Output = Result<Option<Taken>, Halt>>;
+        in_flight: Option<InFlight>,
+    ) -> impl Future<Output = Result<Option<Submitted>, Halt>>;
 
-    /// Takes a step that follows no unread one, and waits for its picks.
+    /// Takes a step that follows no pending one, and waits for its picks.
     fn pick(
         &self,
         feeds: &mut [Feed<Self::Cache>],
@@ -31,15 +31,15 @@ pub trait Decoder {
     ) -> impl Future<Output = Result<Vec<Vec<Picked>>, Halt>> {
         async {
             loop {
-                if let Some(taken) = self.step(feeds, rules, None).await? {
-                    return Ok(taken.picks().await?);
+                if let Some(submitted) = self.step(feeds, rules, None).await? {
+                    return Ok(submitted.picks().await?);
                 }
             }
         }
     }
 
     /// How many steps to keep queued.
-    fn lead(&self) -> usize;
+    fn pipeline_depth(&self) -> usize;
 }
 
 /// What a search may choose. `chosen` is always the tokens after the prefix.
@@ -56,7 +56,8 @@ pub trait Rules {
 }
 
 pub enum Strategy<'a> {
-    /// The likeliest token at each step. As far as `draft` guesses them, they cost one pass in all.
+    /// The likeliest token at each step. `draft` is a speculative guess at them: one pass verifies it,
+    /// and its tokens are accepted up to the first wrong one.
     Greedy {
         draft: &'a [Token],
     },
@@ -123,7 +124,7 @@ pub async fn decode<D: Decoder>(
     let first = Feed { cache: &mut beams[0].1, kept: cached, tokens, wanted };
     let guessed = (0..wanted).map(|length| rule(rules, &draft[..length], &strategy.pick()));
     let mut picks = decoder.pick(&mut [first], &Vec::from_iter(guessed)).await?;
-    let (mut finished, mut queue) = (Vec::new(), VecDeque::<Taken>::new());
+    let (mut finished, mut queue) = (Vec::new(), VecDeque::<Submitted>::new());
     // A step that is refused keeps its pick, since a seed must give the same draws in any batch.
     let (mut refused, mut is_draining) = (None, false);
     // The row of `picks` that continues the first beam.
@@ -165,8 +166,9 @@ pub async fn decode<D: Decoder>(
         let is_single = !matches!(strategy, Strategy::Beam { .. });
         let foreseen = if is_single { rules.horizon().saturating_sub(length) } else { 0 };
         is_draining &= !queue.is_empty();
-        while !is_draining && queue.len() < decoder.lead().min(foreseen).max(1) {
-            let ahead = queue.back().cloned().map(|newest| Ahead { newest, count: queue.len() });
+        while !is_draining && queue.len() < decoder.pipeline_depth().min(foreseen).max(1) {
+            let in_flight =
+                queue.back().cloned().map(|newest| InFlight { newest, count: queue.len() });
             let kept = prefix.len() + length + queue.len() - 1;
             let pick = refused.take().unwrap_or_else(|| strategy.pick());
             let own =
@@ -175,8 +177,8 @@ pub async fn decode<D: Decoder>(
                 let tokens = beam.tokens[length - 1..].to_vec();
                 Feed { cache, kept, tokens, wanted: 1 }
             });
-            match decoder.step(&mut Vec::from_iter(feeds), &own, ahead).await? {
-                Some(taken) => queue.push_back(taken),
+            match decoder.step(&mut Vec::from_iter(feeds), &own, in_flight).await? {
+                Some(submitted) => queue.push_back(submitted),
                 None => (refused, is_draining) = (Some(pick), !queue.is_empty()),
             }
         }

@@ -1,7 +1,8 @@
-//! The thread's owner, who gets a turn between the steps of a long computation.
+//! Cooperative scheduling: a long computation yields to its host between layers and between tokens.
 
 use std::ops::Index;
 
+use async_trait::async_trait;
 use sotto_kernels::DeviceError;
 
 /// Why a computation stopped short.
@@ -38,6 +39,7 @@ impl<T> Index<Lane> for Lanes<T> {
 }
 
 /// Each call has its own.
+#[async_trait(?Send)]
 pub trait Host {
     fn is_wanted(&self) -> bool;
 
@@ -45,22 +47,16 @@ pub trait Host {
         Lane::Ordinary
     }
 
-    /// Lets other work run, if it is time to.
-    fn pause(&self) -> impl Future<Output = ()> {
-        async {}
-    }
+    /// Yields to other work, if its time slice is over.
+    async fn pause(&self) {}
 
-    /// Lets the calls that have arrived run as far as their next pass.
-    fn gather(&self) -> impl Future<Output = ()> {
-        async {}
-    }
+    /// Yields until the calls that have arrived are waiting for a pass too.
+    async fn gather(&self) {}
 
-    /// Pauses, and fails if the result is no longer wanted.
-    fn turn(&self) -> impl Future<Output = Result<(), Halt>> {
-        async {
-            self.pause().await;
-            if self.is_wanted() { Ok(()) } else { Err(Halt::Cancelled) }
-        }
+    /// Pauses, and fails if the call has been cancelled.
+    async fn turn(&self) -> Result<(), Halt> {
+        self.pause().await;
+        if self.is_wanted() { Ok(()) } else { Err(Halt::Cancelled) }
     }
 }
 

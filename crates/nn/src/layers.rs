@@ -1,10 +1,8 @@
 //! Layers over `[rows, columns]` tensors. The precision of their weights is the loader's choice.
 
-use std::ops::Range;
-
 use burn::tensor::Tensor;
 use sotto_formats::FormatError;
-use sotto_kernels::{Activation, Matrix, Norm, Unread, ops, upload_weights};
+use sotto_kernels::{Activation, Matrix, Norm, PendingTokens, ops, upload_weights};
 
 use crate::Weights;
 
@@ -34,7 +32,7 @@ impl Linear {
         Self { activation, ..self }
     }
 
-    fn shaped(
+    pub(crate) fn shaped(
         parts: &[(Weights, usize)],
         inputs: &[usize],
         activation: Activation,
@@ -65,53 +63,27 @@ impl Linear {
         self.fused(x, Some(residual))
     }
 
-    fn fused(&self, x: &Tensor<2>, added: Option<&Tensor<2>>) -> Tensor<2> {
+    pub(crate) fn fused(&self, x: &Tensor<2>, added: Option<&Tensor<2>>) -> Tensor<2> {
         ops::linear(x, &self.weight, self.bias.as_ref(), self.activation, added)
     }
 }
 
-/// A convolution down the rows, with three taps and one row of zeros at each end.
-pub struct Conv1d(Linear);
-
-impl Conv1d {
-    const TAPS: usize = 3;
-
-    pub fn load(weights: Weights, channels: usize, outputs: usize) -> Result<Self, FormatError> {
-        Linear::shaped(&[(weights, outputs)], &[channels, Self::TAPS], Activation::Gelu).map(Self)
-    }
-
-    /// The GELU of the convolution at each of `centres`, plus `added`. A centre is a row of `x`, with
-    /// the rows that its signal lies in.
-    pub fn forward_gelu(
-        &self,
-        x: &Tensor<2>,
-        centres: impl Iterator<Item = (usize, Range<usize>)>,
-        added: Option<&Tensor<2>>,
-    ) -> Tensor<2> {
-        let taps = centres.flat_map(|(row, signal)| {
-            [row.wrapping_sub(1), row, row + 1]
-                .map(|tap| signal.contains(&tap).then_some(tap as u32))
-        });
-        self.0.fused(&ops::gather(x, &Vec::from_iter(taps), Self::TAPS), added)
-    }
-}
-
-pub struct Normalisation {
+pub struct NormLayer {
     kind: Norm,
     weight: Tensor<1>,
     bias: Option<Tensor<1>>,
     epsilon: f32,
 }
 
-impl Normalisation {
+impl NormLayer {
     pub fn load(
         weights: Weights,
         kind: Norm,
         width: usize,
         epsilon: f32,
     ) -> Result<Self, FormatError> {
-        let bias = weights.has("bias").then(|| weights.vector("bias", width)).transpose()?;
-        Ok(Self { kind, weight: weights.vector("weight", width)?, bias, epsilon })
+        let (weight, bias) = (weights.tensor("weight", [width])?, weights.bias(width)?);
+        Ok(Self { kind, weight, bias, epsilon })
     }
 
     pub fn forward(&self, x: &Tensor<2>) -> Tensor<2> {
@@ -127,14 +99,14 @@ impl Embedding {
         Weights::matrix(&[(weights, tokens)], &[width], false).map(Self)
     }
 
-    /// The vectors of `tokens`, or of the newest `unread` ones in their place, plus `added`.
+    /// The vectors of `tokens`, or of the newest `pending` ones in their place, plus `added`.
     pub fn forward(
         &self,
         tokens: &[u32],
-        unread: Option<&Unread>,
+        pending: Option<&PendingTokens>,
         added: Option<&Tensor<2>>,
     ) -> Tensor<2> {
-        ops::embed(&self.0, tokens, unread, added)
+        ops::embed(&self.0, tokens, pending, added)
     }
 
     /// The layer that projects back onto the vocabulary with the same weights.

@@ -1,8 +1,9 @@
-//! What every model family is built from: weights, layers, key-value caches, batching and the decode
+//! What every architecture is built from: weights, layers, key-value caches, batching and the decode
 //! loop.
 
 mod batch;
 mod cache;
+mod conv;
 mod decode;
 mod host;
 mod layers;
@@ -11,12 +12,13 @@ mod policy;
 mod steps;
 mod weights;
 
-pub use batch::{Batcher, Member, PassCounts, PassHost, Size};
+pub use batch::{Batcher, Member, PassCounts, Size};
 pub use cache::{PagePool, Sequence};
+pub use conv::{Conv1d, StockConv1d, StockConv2d, StockConvTranspose1d};
 pub use decode::{Decoded, Decoder, Rules, Strategy, decode};
 pub use host::{Halt, Host, Lane, Lanes, Uninterrupted};
-pub use layers::{Conv1d, Embedding, Linear, Normalisation};
+pub use layers::{Embedding, Linear, NormLayer};
 pub use pass::{Feed, Pass};
-pub use policy::{Need, Policy};
-pub use steps::{Ahead, Forward, Seat, Step, Steps, Taken};
-pub use weights::Weights;
+pub use policy::{Need, PrecisionPolicy};
+pub use steps::{BatchSlot, Forward, InFlight, Step, Steps, Submitted};
+pub use weights::{Loader, Weights};

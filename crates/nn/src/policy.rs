@@ -8,27 +8,24 @@ use sotto_kernels::Precision;
 pub enum Need {
     /// It is never read.
     Nothing,
+    /// It stays in f32.
     Exact,
-    /// It is never rounded to fewer.
+    /// It is never quantized below 8 bits.
     EightBits,
     Any,
 }
 
-pub struct Policy {
-    asked: Precision,
-    need: Box<dyn Fn(&str) -> Need>,
+pub struct PrecisionPolicy<'a> {
+    pub(crate) asked: Precision,
+    need: &'a dyn Fn(&str) -> Need,
     /// Whoever made a file with 4-bit tensors has chosen which matrices those are.
     is_chosen: bool,
 }
 
-impl Policy {
+impl<'a> PrecisionPolicy<'a> {
     /// `need` is given the name of a tensor of `weights`.
-    pub fn new(
-        weights: &Checkpoint,
-        asked: Precision,
-        need: impl Fn(&str) -> Need + 'static,
-    ) -> Self {
-        Self { asked, need: Box::new(need), is_chosen: weights.has_four_bit_tensors() }
+    pub fn new(weights: &Checkpoint, asked: Precision, need: &'a dyn Fn(&str) -> Need) -> Self {
+        Self { asked, need, is_chosen: weights.has_four_bit_tensors() }
     }
 
     /// Of a matrix in memory.
@@ -49,7 +46,7 @@ impl Policy {
     /// The type that a converted file holds a tensor in, if it holds it at all.
     ///
     /// One that is no larger than the precision, and loads with no rounding, stays as it is. So do
-    /// convolutions, whose rows are reordered before they are quantised.
+    /// convolutions, whose rows are reordered before they are quantized.
     pub fn file_type(&self, weights: &Checkpoint, tensor: &GgufTensor) -> Option<TensorType> {
         let GgufTensor { name, shape, tensor_type: found, .. } = tensor;
         let is_matrix = shape.len() == 2 && name.ends_with(".weight");

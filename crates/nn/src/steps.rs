@@ -11,23 +11,24 @@ use std::rc::Rc;
 
 use async_lock::OnceCell;
 use burn::tensor::Tensor;
-use sotto_kernels::{Choices, DeviceError, Picked, RowPicks, Rule, Unread, download, ops};
+use sotto_kernels::{Choices, DeviceError, PendingTokens, Picked, RowPicks, Rule, download, ops};
 
-use crate::{Batcher, Halt, Host, Member, Pass, PassHost, Size};
+use crate::{Batcher, Halt, Host, Member, Pass, Size};
 
 /// A decoder, as a pass runs it.
 pub trait Forward {
     /// What a search attends to apart from its own tokens.
     type Source;
 
-    /// The wanted logits, or with none wanted a row to wait for the pass by. `sources` has each
-    /// step's count of rows. With `unread`, each row's token stands in for its newest unread one.
+    /// Logits for the requested rows. With none requested, one row is given so that the caller can
+    /// await the pass. `sources` has each step's count of rows. With `pending`, each row's input is
+    /// its newest pending token, which only the device knows.
     fn forward(
         &self,
         pass: &Pass,
         sources: &[(usize, Self::Source)],
-        unread: Option<&Unread>,
-        host: &impl Host,
+        pending: Option<&PendingTokens>,
+        host: &dyn Host,
     ) -> impl Future<Output = Result<Tensor<2>, Halt>>;
 }
 
@@ -37,18 +38,18 @@ pub struct Step<Source> {
     pub source: Source,
     /// One for each wanted row.
     pub rules: Vec<Rule<'static>>,
-    pub ahead: Option<Ahead>,
+    pub in_flight: Option<InFlight>,
 }
 
 /// The steps before this one whose tokens have not been read.
-pub struct Ahead {
-    pub newest: Taken,
+pub struct InFlight {
+    pub newest: Submitted,
     pub count: usize,
 }
 
 /// A step that the device has been given.
 #[derive(Clone)]
-pub struct Taken {
+pub struct Submitted {
     pass: Rc<Outcome>,
     rows: Range<usize>,
 }
@@ -62,14 +63,14 @@ struct Outcome {
     rows: OnceCell<Rows>,
 }
 
-impl Taken {
+impl Submitted {
     /// Starts on the picks of `rules`. With none, `logits` is only waited for.
-    fn choose(logits: Tensor<2>, rules: &[Rule], unread: Option<&Unread>) -> Self {
+    fn choose(logits: Tensor<2>, rules: &[Rule], pending: Option<&PendingTokens>) -> Self {
         let (reading, choices): (Pin<Box<dyn Future<Output = Rows>>>, _) = if rules.is_empty() {
             let row = download(logits);
             (Box::pin(async { row.await.map(|_| Vec::new()) }), None)
         } else {
-            let choices = ops::choose(logits, rules, unread);
+            let choices = ops::choose(logits, rules, pending);
             (Box::pin(choices.read_each()), Some(choices))
         };
         let outcome = Outcome { choices, reading: Cell::new(Some(reading)), rows: OnceCell::new() };
@@ -84,12 +85,12 @@ impl Taken {
     }
 }
 
-pub struct Steps<Source>(Batcher<Step<Source>, Option<Taken>>);
+pub struct Steps<Source>(Batcher<Step<Source>, Option<Submitted>>);
 
-/// A search's place in every pass, until it is dropped.
-pub struct Seat<'a, Source> {
+/// Reserves a search's place in every pass, until it is dropped.
+pub struct BatchSlot<'a, Source> {
     steps: &'a Steps<Source>,
-    _member: Member<'a, Step<Source>, Option<Taken>>,
+    _member: Member<'a, Step<Source>, Option<Submitted>>,
 }
 
 impl<Source> Steps<Source> {
@@ -98,23 +99,23 @@ impl<Source> Steps<Source> {
         Self(Batcher::new(Size::rows(prompt_rows)))
     }
 
-    /// Others wait for the seat's next step, so it must be given up before any long wait.
-    pub fn seat(&self) -> Seat<'_, Source> {
-        Seat { steps: self, _member: self.0.join() }
+    /// Others wait for the slot's next step, so it must be given up before any long wait.
+    pub fn slot(&self) -> BatchSlot<'_, Source> {
+        BatchSlot { steps: self, _member: self.0.join() }
     }
 }
 
-impl<Source> Seat<'_, Source> {
+impl<Source> BatchSlot<'_, Source> {
     /// Gives nothing if the step must be tried again, after those before it have been read.
     pub async fn take(
         &self,
         step: Step<Source>,
         decoder: &impl Forward<Source = Source>,
-        host: &impl Host,
-    ) -> Result<Option<Taken>, Halt> {
+        host: &dyn Host,
+    ) -> Result<Option<Submitted>, Halt> {
         let sequences = step.pass.sequences();
         let size = Size { sequences, rows: step.pass.tokens.len() - sequences };
-        let run = async |steps, host: &PassHost<_>| run(steps, decoder, host).await;
+        let run = async |steps, host: &dyn Host| run(steps, decoder, host).await;
         self.steps.0.submit(step, size, host, run).await
     }
 }
@@ -122,21 +123,25 @@ impl<Source> Seat<'_, Source> {
 async fn run<D: Forward>(
     steps: Vec<Step<D::Source>>,
     decoder: &D,
-    host: &impl Host,
-) -> Result<Vec<Option<Taken>>, Halt> {
+    host: &dyn Host,
+) -> Result<Vec<Option<Submitted>>, Halt> {
     let state = |step: &Step<D::Source>| {
-        step.ahead.as_ref().map(|ahead| (Rc::as_ptr(&ahead.newest.pass), ahead.count))
+        step.in_flight
+            .as_ref()
+            .map(|in_flight| (Rc::as_ptr(&in_flight.newest.pass), in_flight.count))
     };
     if steps.iter().any(|step| state(step) != state(&steps[0])) {
         return Ok(vec![None; steps.len()]);
     }
     // Rows that keep their order from the last pass need no launch to put its tokens in place.
     let mut steps = Vec::from_iter(steps.into_iter().enumerate());
-    steps.sort_by_key(|(_, step)| step.ahead.as_ref().map(|ahead| ahead.newest.rows.start));
-    let unread = steps[0].1.ahead.as_ref().map(|Ahead { newest, count }| {
-        let all = steps.iter().flat_map(|(_, step)| &step.ahead);
-        let rows = all.flat_map(|ahead| ahead.newest.rows.clone());
-        newest.pass.choices.as_ref().expect("it has picks").unread(rows, *count)
+    steps.sort_by_key(|(_, step)| {
+        step.in_flight.as_ref().map(|in_flight| in_flight.newest.rows.start)
+    });
+    let pending = steps[0].1.in_flight.as_ref().map(|InFlight { newest, count }| {
+        let all = steps.iter().flat_map(|(_, step)| &step.in_flight);
+        let rows = all.flat_map(|in_flight| in_flight.newest.rows.clone());
+        newest.pass.choices.as_ref().expect("it has picks").pending(rows, *count)
     });
 
     let (mut pass, mut sources, mut rules) = (Pass::default(), Vec::new(), Vec::new());
@@ -147,7 +152,7 @@ async fn run<D: Forward>(
         shares[place] = rules.len()..rules.len() + step.rules.len();
         rules.extend(step.rules);
     }
-    let logits = decoder.forward(&pass, &sources, unread.as_ref(), host).await?;
-    let whole = Taken::choose(logits, &rules, unread.as_ref());
-    Ok(shares.into_iter().map(|rows| Some(Taken { rows, ..whole.clone() })).collect())
+    let logits = decoder.forward(&pass, &sources, pending.as_ref(), host).await?;
+    let whole = Submitted::choose(logits, &rules, pending.as_ref());
+    Ok(shares.into_iter().map(|rows| Some(Submitted { rows, ..whole.clone() })).collect())
 }

@@ -6,7 +6,7 @@ use burn::tensor::{Device, Tensor};
 use sotto_formats::{BLOCK, Block, Checkpoint, FormatError};
 use sotto_kernels::{Matrix, MatrixBuilder, Precision, upload_weights};
 
-use crate::Policy;
+use crate::{Need, PrecisionPolicy};
 
 /// A checkpoint being loaded, seen from one prefix of its names.
 #[derive(Clone)]
@@ -15,28 +15,46 @@ pub struct Weights<'a> {
     /// Told how many more values have been read.
     count: &'a dyn Fn(usize),
     device: &'a Device,
-    policy: &'a Policy,
+    policy: &'a PrecisionPolicy<'a>,
     prefix: String,
 }
 
-impl Weights<'_> {
-    /// Calls `load` with the whole checkpoint, telling `progress` of values read and in all.
-    pub fn load<T>(
+/// Where a model is loaded to, and how.
+#[derive(Clone, Copy)]
+pub struct Loader<'a> {
+    pub device: &'a Device,
+    pub precision: Precision,
+    /// It is told how many weights have been read, and of how many.
+    pub progress: &'a dyn Fn(u64, u64),
+}
+
+impl Loader<'_> {
+    pub fn is_on_cpu(&self) -> bool {
+        *self.device == Device::flex()
+    }
+
+    /// Calls `load` with the whole checkpoint. `need` is given the names of its matrices.
+    pub fn read<T, E>(
+        &self,
         checkpoint: Checkpoint,
-        device: &Device,
-        policy: &Policy,
-        progress: &dyn Fn(u64, u64),
-        load: impl FnOnce(Weights) -> T,
-    ) -> T {
+        need: &dyn Fn(&str) -> Need,
+        load: impl FnOnce(&Weights) -> Result<T, E>,
+    ) -> Result<T, E> {
         let (total, read) = (checkpoint.values(), Cell::new(0));
         let count = &|values| {
             read.update(|read| read + values as u64);
-            progress(read.get(), total);
+            (self.progress)(read.get(), total);
         };
-        let checkpoint = &RefCell::new(checkpoint);
-        load(Weights { checkpoint, count, device, policy, prefix: String::new() })
+        let policy = &PrecisionPolicy::new(&checkpoint, self.precision, need);
+        let (checkpoint, device) = (&RefCell::new(checkpoint), self.device);
+        let loaded = load(&Weights { checkpoint, count, device, policy, prefix: String::new() })?;
+        // A checkpoint may hold tensors that are never read.
+        (self.progress)(total, total);
+        Ok(loaded)
     }
+}
 
+impl Weights<'_> {
     /// The tensors whose names go on with `name` and a dot.
     pub fn at(&self, name: impl std::fmt::Display) -> Self {
         Self { prefix: format!("{}{name}.", self.prefix), ..self.clone() }
@@ -50,6 +68,11 @@ impl Weights<'_> {
         self.device
     }
 
+    /// The precision that the model is being loaded at.
+    pub fn asked_precision(&self) -> Precision {
+        self.policy.asked
+    }
+
     /// All values of a small tensor.
     pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, FormatError> {
         let mut values = Vec::new();
@@ -57,13 +80,18 @@ impl Weights<'_> {
         Ok(values)
     }
 
-    pub fn vector(&self, name: &str, length: usize) -> Result<Tensor<1>, FormatError> {
-        Ok(upload_weights(self.values(name, &[length])?, [length], self.device))
+    /// A tensor in f32, for stock or fused operations.
+    pub fn tensor<const D: usize>(
+        &self,
+        name: &str,
+        shape: [usize; D],
+    ) -> Result<Tensor<D>, FormatError> {
+        Ok(upload_weights(self.values(name, &shape)?, shape, self.device))
     }
 
-    /// A `[rows, columns]` tensor that is never quantised.
-    pub fn table(&self, name: &str, rows: usize, columns: usize) -> Result<Tensor<2>, FormatError> {
-        Ok(upload_weights(self.values(name, &[rows, columns])?, [rows, columns], self.device))
+    /// The `bias`, if the checkpoint has one.
+    pub fn bias(&self, length: usize) -> Result<Option<Tensor<1>>, FormatError> {
+        self.has("bias").then(|| self.tensor("bias", [length])).transpose()
     }
 
     /// Stacks the `weight` of each of `parts`, which has that many outputs, into one matrix. With

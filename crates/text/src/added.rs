@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use crate::Token;
-use crate::shield::Letter;
+use crate::escape::Letter;
 use crate::split::is_word;
 use crate::vocabulary::{Kind, Vocabulary};
 
@@ -17,7 +17,7 @@ pub struct AddedToken {
     pub content: String,
     #[serde(default)]
     pub special: bool,
-    /// It is looked for after normalising, not before.
+    /// It is looked for after normalizing, not before.
     #[serde(default)]
     pub normalized: bool,
     #[serde(default)]
@@ -78,16 +78,16 @@ impl Matcher {
         parts
     }
 
-    /// The longest token that starts here, and its end. No control token has a shielded letter.
+    /// The longest token that starts here, and its end. No control token has an escaped letter.
     fn longest(&self, text: &[Letter], start: usize) -> Option<(&AddedToken, usize)> {
         let in_word = |at: usize| text.get(at).is_some_and(|letter| is_word(letter.char));
-        let (mut node, mut shielded, mut found) = (0, false, None);
+        let (mut node, mut escaped, mut found) = (0, false, None);
         for (end, letter) in (start + 1..).zip(&text[start..]) {
             let Some(&next) = self.edges.get(&(node, letter.char)) else { break };
-            (node, shielded) = (next, shielded || letter.is_shielded);
+            (node, escaped) = (next, escaped || letter.is_escaped);
             let Some(token) = self.ends.get(&node) else { continue };
             let inside_word = token.single_word && (in_word(start.wrapping_sub(1)) || in_word(end));
-            if !(inside_word || token.special && shielded) {
+            if !(inside_word || token.special && escaped) {
                 found = Some((token, end));
             }
         }

@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::shield::Letter;
+use crate::escape::Letter;
 use crate::vocabulary::SPACE;
 
 #[derive(Default)]
@@ -29,8 +29,8 @@ impl Normalizer {
             letters.push(Letter::open(SPACE));
         }
         if self.compose {
-            // Composing loses track of which letters were shielded, so all of them are.
-            letters.extend(text.iter().map(|letter| letter.char).nfc().map(Letter::shielded));
+            // Composing loses track of which letters were escaped, so all of them are.
+            letters.extend(text.iter().map(|letter| letter.char).nfc().map(Letter::escaped));
         } else {
             letters.extend(text);
         }

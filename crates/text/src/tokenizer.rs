@@ -1,11 +1,11 @@
-//! The pipeline: added tokens, normalising, words, merges.
+//! The pipeline: added tokens, normalizing, words, merges.
 
 use std::collections::HashMap;
 
 use crate::added::{AddedToken, Matcher};
 use crate::bpe::Bpe;
+use crate::escape::{Escaper, Letter, unescape};
 use crate::normalizer::{Normalizer, Prefix};
-use crate::shield::{Letter, Shield, reveal};
 use crate::split::{Split, words};
 use crate::vocabulary::{Alphabet, Kind, SPACE, Vocabulary};
 use crate::{Token, TokenizerError};
@@ -28,11 +28,11 @@ pub struct Tokenizer {
     vocabulary: Vocabulary,
     bpe: Bpe,
     pipeline: Pipeline,
-    /// The added tokens that are looked for before normalising, and those after.
+    /// The added tokens that are looked for before normalizing, and those after.
     early: Matcher,
     late: Matcher,
     added: HashMap<String, Token>,
-    shield: Shield,
+    escaper: Escaper,
 }
 
 impl Tokenizer {
@@ -54,18 +54,18 @@ impl Tokenizer {
         }
         let added = tokens.iter().map(|token| (token.content.clone(), token.id)).collect();
         let controls = tokens.iter().filter(|token| token.special && !token.content.is_empty());
-        let shield = Shield::new(controls.map(|token| token.content.clone()).collect());
+        let escaper = Escaper::new(controls.map(|token| token.content.clone()).collect());
         let (mut early, mut late) = (Matcher::default(), Matcher::default());
         for token in tokens {
             let spelling: Vec<_> = token.content.chars().map(Letter::open).collect();
-            // Composed text is all shielded, so control tokens are looked for before that.
+            // Composed text is all escaped, so control tokens are looked for before that.
             if token.normalized && !(token.special && pipeline.normalizer.compose) {
                 late.insert(&pipeline.normalizer.apply(&spelling), token);
             } else {
                 early.insert(&spelling, token);
             }
         }
-        Ok(Self { vocabulary, bpe, pipeline, early, late, added, shield })
+        Ok(Self { vocabulary, bpe, pipeline, early, late, added, escaper })
     }
 
     /// Encodes plain text: an added token spelled out in it, control or not, stays text.
@@ -84,14 +84,14 @@ impl Tokenizer {
     }
 
     /// Prepares a message's content for a chat template whose output goes to [`Self::encode_chat`].
-    pub fn shield(&self, content: &str) -> String {
-        self.shield.apply(content)
+    pub fn escape_special_tokens(&self, content: &str) -> String {
+        self.escaper.apply(content)
     }
 
-    /// Encodes a chat that was rendered from shielded messages. Control tokens count only in the
+    /// Encodes a chat that was rendered from escaped messages. Control tokens count only in the
     /// template's own text, and no BOS is added.
     pub fn encode_chat(&self, rendered: &str) -> Result<Vec<Token>, TokenizerError> {
-        Ok(self.encode_letters(&reveal(bounded(rendered)?)))
+        Ok(self.encode_letters(&unescape(bounded(rendered)?)))
     }
 
     /// One more than the highest id. A model may have more rows than this.

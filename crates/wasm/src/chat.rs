@@ -1,14 +1,11 @@
-use burn::tensor::Device;
-use js_sys::Function;
 use serde_wasm_bindgen::{from_value, to_value};
-use sotto_llm::{Chat, Finish, Package, Progress};
 use sotto_nn::Halt;
+use sotto_tasks::generate::{self, Chat, Finish, Progress};
 use wasm_bindgen::prelude::*;
 
 use crate::errors::Coded;
-use crate::files::ModelFiles;
 use crate::host::{Host, Turns};
-use crate::loading::reporter;
+use crate::model::{Loaded, Model};
 
 #[wasm_bindgen(typescript_custom_section)]
 const TYPES: &str = r#"
@@ -47,7 +44,7 @@ extern "C" {
     fn said(this: &Listener, text: &str, tokens: usize);
 }
 
-impl sotto_llm::Constraint for Constraint {
+impl generate::Constraint for Constraint {
     fn allowed(&self) -> Option<Vec<u32>> {
         Self::allowed(self)
     }
@@ -57,10 +54,11 @@ impl sotto_llm::Constraint for Constraint {
     }
 }
 
-#[wasm_bindgen]
-pub struct ChatModel {
-    chat: Chat,
-    device: Device,
+impl Model {
+    fn chat(&self) -> &Chat {
+        let Loaded::Chat(chat) = &self.loaded else { panic!("it is not a language model") };
+        chat
+    }
 }
 
 /// Every token's bytes end to end, as a grammar reads them.
@@ -72,69 +70,45 @@ pub struct Spellings {
 }
 
 #[wasm_bindgen]
-impl ChatModel {
-    /// Reads the weights and warms the model up.
-    pub async fn load(
-        files: ModelFiles,
-        dtype: String,
-        wishes: JsValue,
-        on_progress: Function,
-        host: Host,
-    ) -> Result<ChatModel, Coded> {
-        let (report, plan) = (reporter(&on_progress), files.plan(&dtype, wishes)?);
-        let package = Package::open(files.0)?;
-        let (values, device) = (package.weights.values(), sotto_kernels::open().await?);
-        let progress = |read, total| report("prepare", read, total);
-        let mut chat = Chat::load(package, plan, &device, &progress)?;
-        // A checkpoint may hold tensors that are never read.
-        progress(values, values);
-        report("warmup", 0, 1);
-        sotto_kernels::self_check(&device).await?;
-        chat.warm_up(&Turns { host, is_wanted: || true }).await?;
-        report("warmup", 1, 1);
-        Ok(Self { chat, device })
-    }
-
+impl Model {
     #[wasm_bindgen(js_name = contextLength)]
     pub fn context_length(&self) -> usize {
-        self.chat.plan.context
-    }
-
-    pub fn dtype(&self) -> String {
-        self.chat.plan.precision.name().into()
+        self.chat().plan.context
     }
 
     /// `{ source, bos, eos }`, if the model has a chat template.
     pub fn template(&self) -> Result<JsValue, Coded> {
-        Ok(to_value(&self.chat.template)?)
+        Ok(to_value(&self.chat().template)?)
     }
 
     pub fn spellings(&self) -> Spellings {
-        let tokenizer = &self.chat.tokenizer;
+        let tokenizer = &self.chat().tokenizer;
         let all = Vec::from_iter((0..tokenizer.size() as u32).map(|token| tokenizer.bytes(token)));
         let lengths = all.iter().map(|bytes| bytes.len() as u32).collect();
-        Spellings { bytes: all.concat(), lengths, ends: self.chat.ends.clone() }
+        Spellings { bytes: all.concat(), lengths, ends: self.chat().ends.clone() }
     }
 
     /// Prepares a message's content for the chat template.
-    pub fn shield(&self, content: &str) -> String {
-        self.chat.tokenizer.shield(content)
+    #[wasm_bindgen(js_name = escapeSpecialTokens)]
+    pub fn escape_special_tokens(&self, content: &str) -> String {
+        self.chat().tokenizer.escape_special_tokens(content)
     }
 
-    /// The tokens of a raw prompt, or of what the template made of shielded messages.
+    /// The tokens of a raw prompt, or of what the template made of escaped messages.
     pub fn encode(&self, text: &str, is_chat: bool) -> Result<Vec<u32>, Coded> {
-        let tokenizer = &self.chat.tokenizer;
+        let tokenizer = &self.chat().tokenizer;
         let tokens = if is_chat { tokenizer.encode_chat(text) } else { tokenizer.encode_raw(text) };
         tokens.map_err(|error| {
             Coded::new("invalid-option", format!("The prompt is refused: {error}."))
         })
     }
 
-    pub fn admit(&self, prompt: &[u32]) -> Result<(), Coded> {
-        Ok(self.chat.admit(prompt)?)
+    #[wasm_bindgen(js_name = checkPrompt)]
+    pub fn check_prompt(&self, prompt: &[u32]) -> Result<(), Coded> {
+        Ok(self.chat().check_prompt(prompt)?)
     }
 
-    /// Continues an admitted prompt, and says why the reply ended.
+    /// Continues a checked prompt, and says why the reply ended.
     pub async fn generate(
         &self,
         prompt: Vec<u32>,
@@ -150,30 +124,12 @@ impl ChatModel {
             Progress::Rest(text) => listener.said(text, 0),
         };
         let (options, host) = (from_value(options)?, Turns { host, is_wanted: || true });
-        let constraint = constraint.as_ref().map(|it| it as &dyn sotto_llm::Constraint);
-        match self.chat.generate(&prompt, options, constraint, &report, &host).await {
+        let constraint = constraint.as_ref().map(|it| it as &dyn generate::Constraint);
+        match self.chat().generate(&prompt, options, constraint, &report, &host).await {
             Ok(Finish::Stop) => Ok("stop".into()),
             Ok(Finish::Length) => Ok("length".into()),
             Err(Halt::Cancelled) => Ok("cancelled".into()),
             Err(halt) => Err(halt.into()),
         }
-    }
-
-    /// The forward passes since the last call, then the sequences in them.
-    #[wasm_bindgen(js_name = takePassCounts)]
-    pub fn take_pass_counts(&self) -> Vec<f64> {
-        let (passes, sequences) = self.chat.model.passes.take();
-        vec![passes as f64, sequences as f64]
-    }
-
-    #[wasm_bindgen(js_name = bufferBytes)]
-    pub fn buffer_bytes(&self) -> f64 {
-        sotto_kernels::held_bytes(&self.device) as f64
-    }
-
-    /// Whether its device can do no more, so that it must be loaded again.
-    #[wasm_bindgen(js_name = hasFailed)]
-    pub fn has_failed(&self) -> bool {
-        sotto_kernels::failure(&self.device).is_some()
     }
 }

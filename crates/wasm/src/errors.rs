@@ -3,12 +3,12 @@
 use std::fmt::Display;
 
 use sotto_audio::AudioError;
-use sotto_files::FilesError;
 use sotto_formats::FormatError;
 use sotto_kernels::DeviceError;
-use sotto_llm::PromptError;
 use sotto_nn::Halt;
-use sotto_whisper::{LoadError, OptionError};
+use sotto_tasks::asr::OptionError;
+use sotto_tasks::generate::PromptError;
+use sotto_tasks::{LoadError, Task};
 use wasm_bindgen::JsValue;
 
 pub struct Coded {
@@ -19,6 +19,38 @@ pub struct Coded {
 impl Coded {
     pub fn new(code: &'static str, message: impl Display) -> Self {
         Self { code, message: message.to_string() }
+    }
+
+    /// The advice depends on the task that the model was wanted for.
+    pub fn of_load(task: Option<Task>) -> impl Fn(LoadError) -> Self {
+        move |error| {
+            let code = match error {
+                LoadError::TooLarge(_) => "model-too-large",
+                LoadError::ContextLength { .. } => "invalid-option",
+                _ => "invalid-model",
+            };
+            let advice = match (&error, task) {
+                (LoadError::TooLarge(_), Some(Task::Chat)) => {
+                    "Load a smaller model, or this one with `dtype: \"q4\"` and a shorter `contextLength`"
+                }
+                (LoadError::TooLarge(_), _) => {
+                    "Load a smaller model, or this one at a smaller `dtype`"
+                }
+                (LoadError::ContextLength { .. }, _) => "Ask for no more than that",
+                (_, Some(Task::Speech)) => {
+                    "Load a whole speech model, such as \"openai/whisper-tiny\""
+                }
+                (_, Some(Task::Chat)) => {
+                    "Load a whole GGUF file or Hugging Face checkpoint, such as \
+                     \"HuggingFaceTB/SmolLM2-135M-Instruct\""
+                }
+                (_, Some(Task::Embed)) => {
+                    "Load a whole sentence encoder, such as \"sentence-transformers/all-MiniLM-L6-v2\""
+                }
+                (_, None) => "Load a whole Hugging Face checkpoint, GGUF file or whisper.cpp file",
+            };
+            Self::new(code, format!("The model cannot be loaded: {error}. {advice}."))
+        }
     }
 }
 
@@ -33,60 +65,7 @@ impl From<Coded> for JsValue {
 
 impl From<FormatError> for Coded {
     fn from(error: FormatError) -> Self {
-        let advice = "Load a whole Hugging Face checkpoint, GGUF file or whisper.cpp file";
-        Self::new("invalid-model", format!("The model cannot be loaded: {error}. {advice}."))
-    }
-}
-
-impl From<FilesError> for Coded {
-    fn from(error: FilesError) -> Self {
-        match error {
-            FilesError::Format(error) => error.into(),
-            FilesError::Speech(error) => error.into(),
-            FilesError::Chat(error) => error.into(),
-            FilesError::Embedder(error) => error.into(),
-        }
-    }
-}
-
-impl From<LoadError> for Coded {
-    fn from(error: LoadError) -> Self {
-        let advice = "Load a whole Whisper model, such as \"openai/whisper-tiny\"";
-        Self::new("invalid-model", format!("The model cannot be loaded: {error}. {advice}."))
-    }
-}
-
-impl From<sotto_llm::LoadError> for Coded {
-    fn from(error: sotto_llm::LoadError) -> Self {
-        use sotto_llm::LoadError::{ContextLength, TooLarge};
-        let (code, advice) = match error {
-            TooLarge { .. } => (
-                "model-too-large",
-                "Load a smaller model, or this one with `dtype: \"q4\"` and a shorter `contextLength`",
-            ),
-            ContextLength { .. } => ("invalid-option", "Ask for no more than that"),
-            _ => (
-                "invalid-model",
-                "Load a whole GGUF file or Hugging Face checkpoint, such as \
-                 \"HuggingFaceTB/SmolLM2-135M-Instruct\"",
-            ),
-        };
-        Self::new(code, format!("The model cannot be loaded: {error}. {advice}."))
-    }
-}
-
-impl From<sotto_embed::LoadError> for Coded {
-    fn from(error: sotto_embed::LoadError) -> Self {
-        let (code, advice) = match error {
-            sotto_embed::LoadError::TooLarge { .. } => {
-                ("model-too-large", "Load a smaller model, or this one at a smaller `dtype`")
-            }
-            _ => (
-                "invalid-model",
-                "Load a whole sentence encoder, such as \"sentence-transformers/all-MiniLM-L6-v2\"",
-            ),
-        };
-        Self::new(code, format!("The model cannot be loaded: {error}. {advice}."))
+        Self::of_load(None)(error.into())
     }
 }
 

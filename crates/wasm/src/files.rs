@@ -1,151 +1,148 @@
 //! A model's files: what can be told of them before a load, and their conversion.
 
 use js_sys::Function;
-use serde_wasm_bindgen::from_value;
-use sotto_files::{Kind, default_precision};
+use serde::{Deserialize, Serialize};
+use serde_wasm_bindgen::{from_value, to_value};
 use sotto_formats::{Bundle, Checkpoint};
 use sotto_kernels::Precision;
-use sotto_llm::Plan;
-use sotto_whisper::Whisper;
+use sotto_models::files::{self, default_precision};
+use sotto_models::registry;
+use sotto_tasks::generate::CacheOptions;
+use sotto_tasks::{ModelConfig, Task};
 use wasm_bindgen::prelude::*;
 
 use crate::errors::Coded;
 use crate::io::{Readable, Reader, Writable};
-use crate::loading::reporter;
+
+/// `ModelOptions` in `pkg/src/protocol.ts`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Options {
+    pub task: Option<Task>,
+    dtype: String,
+    #[serde(default)]
+    pub cache: CacheOptions,
+    pub max_batch: Option<usize>,
+}
+
+/// `Estimate` in `pkg/src/loading/files.ts`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Estimate {
+    dtype: &'static str,
+    auto_dtype: &'static str,
+    bytes: f64,
+    is_small: bool,
+    precomputes: Option<&'static str>,
+}
 
 #[wasm_bindgen]
-pub struct ModelFiles(pub(crate) Bundle);
-
-/// What a load would make of a model.
-#[wasm_bindgen(getter_with_clone)]
-pub struct Forecast {
-    pub dtype: String,
-    /// What `"auto"` means for these files.
-    #[wasm_bindgen(js_name = autoDtype)]
-    pub auto_dtype: String,
-    /// The most that the model takes on the CPU, apart from the input of its calls.
-    #[wasm_bindgen(js_name = mostBytes)]
-    pub most_bytes: f64,
-    /// Of a Whisper model or a sentence encoder.
-    pub width: Option<usize>,
+pub struct ModelFiles {
+    pub(crate) bundle: Bundle,
+    pub(crate) options: Options,
 }
 
 #[wasm_bindgen]
 impl ModelFiles {
     /// A Hugging Face checkpoint, whose text files are still to be added.
-    pub fn checkpoint(label: &str, shards: Vec<Readable>) -> Result<Self, Coded> {
+    pub fn checkpoint(label: &str, shards: Vec<Readable>, options: JsValue) -> Result<Self, Coded> {
         let mut weights = Checkpoint::default();
         for shard in shards {
             weights.add_shard(&shard.name(), Box::new(Reader::new(shard)))?;
         }
-        Ok(Self(Bundle::new(label, weights)))
+        Self::new(Bundle::new(label, weights), options)
     }
 
     #[wasm_bindgen(js_name = addDocument)]
     pub fn add_document(&mut self, name: &str, text: String) {
-        self.0.add_document(name, text);
+        self.bundle.add_document(name, text);
     }
 
     /// A GGUF file, or one of whisper.cpp's.
-    pub fn single(file: Readable) -> Result<Self, Coded> {
-        Ok(Self(sotto_files::open(&file.name(), Box::new(Reader::new(file)))?))
+    pub fn single(file: Readable, options: JsValue) -> Result<Self, Coded> {
+        Self::new(files::open(&file.name(), Box::new(Reader::new(file)))?, options)
     }
 
     /// As much of such a file as its start tells, or nothing if more of it is needed.
-    pub fn outline(start: Readable, length: Option<f64>) -> Result<Option<ModelFiles>, Coded> {
-        let length = length.map(|length| length as u64);
-        Ok(sotto_files::outline(&start.name(), Reader::new(start), length)?.map(Self))
+    pub fn outline(
+        start: Readable,
+        length: Option<f64>,
+        options: JsValue,
+    ) -> Result<Option<ModelFiles>, Coded> {
+        let outline =
+            files::outline(&start.name(), Reader::new(start), length.map(|it| it as u64))?;
+        outline.map(|bundle| Self::new(bundle, options)).transpose()
     }
 
     /// Fails if a converted file has changed since. Returns false for any other.
-    #[wasm_bindgen(js_name = checkSeal)]
-    pub fn check_seal(&mut self) -> Result<bool, Coded> {
-        Ok(self.0.check_seal()?)
+    #[wasm_bindgen(js_name = verifyChecksum)]
+    pub fn verify_checksum(&mut self) -> Result<bool, Coded> {
+        Ok(self.bundle.verify_checksum()?)
     }
 
     /// What a single file holds at least, as far as its header tells.
     #[wasm_bindgen(js_name = leastBytes)]
     pub fn least_bytes(&self) -> f64 {
-        self.0.weights.end() as f64
+        self.bundle.weights.end() as f64
     }
 
     #[wasm_bindgen(js_name = optionalDocuments)]
-    pub fn optional_documents(&self) -> Vec<String> {
-        Kind::of(&self.0).optional_documents().iter().map(|&name| name.into()).collect()
+    pub fn optional_documents(&self) -> Result<Vec<String>, Coded> {
+        Ok(self.config()?.optional_documents().iter().map(|&name| name.into()).collect())
     }
 
     #[wasm_bindgen(js_name = nestedFiles)]
     pub fn nested_files(&self) -> Result<Vec<String>, Coded> {
-        Ok(Kind::of(&self.0).nested_files(&self.0)?)
+        self.config()?.nested_files(&self.bundle).map_err(Coded::of_load(self.options.task))
     }
 
-    /// For the kind of model that the description says it is.
-    #[wasm_bindgen(js_name = forecastAny)]
-    pub fn forecast_any(&self, dtype: &str) -> Result<Forecast, Coded> {
-        match Kind::of(&self.0) {
-            Kind::Speech => self.forecast_speech(dtype),
-            Kind::Chat => self.forecast_chat(dtype, js_sys::Object::new().into()),
-            Kind::Embedder => self.forecast_embedder(dtype),
-        }
+    #[wasm_bindgen(js_name = acceptsSlowTokenizer)]
+    pub fn accepts_slow_tokenizer(&self) -> Result<bool, Coded> {
+        Ok(self.config()?.accepts_slow_tokenizer())
     }
 
-    #[wasm_bindgen(js_name = isSpeech)]
-    pub fn is_speech(&self) -> bool {
-        Kind::of(&self.0) == Kind::Speech
-    }
-
-    /// Fails if the description is not that of a Whisper model.
-    #[wasm_bindgen(js_name = forecastSpeech)]
-    pub fn forecast_speech(&self, dtype: &str) -> Result<Forecast, Coded> {
-        let (config, precision) = (sotto_whisper::Config::of(&self.0)?, self.precision(dtype));
-        let most_bytes = Whisper::most_bytes(&config, &self.0.weights, precision);
-        Ok(Forecast { width: Some(config.d_model), ..self.forecast(precision, most_bytes) })
-    }
-
-    /// Fails if the description is not that of a language model that fits.
-    #[wasm_bindgen(js_name = forecastChat)]
-    pub fn forecast_chat(&self, dtype: &str, wishes: JsValue) -> Result<Forecast, Coded> {
-        let Plan { precision, most_bytes, .. } = self.plan(dtype, wishes)?;
-        Ok(self.forecast(precision, most_bytes))
-    }
-
-    /// Fails if the description is not that of a sentence encoder that fits.
-    #[wasm_bindgen(js_name = forecastEmbedder)]
-    pub fn forecast_embedder(&self, dtype: &str) -> Result<Forecast, Coded> {
-        let (config, precision) = (sotto_embed::Config::of(&self.0)?, self.precision(dtype));
-        let forecast = self.forecast(precision, config.most_bytes(precision)?);
-        Ok(Forecast { width: Some(config.hidden_size), ..forecast })
+    /// Fails unless the description is that of a model that serves the task, and fits.
+    pub fn estimate(&self) -> Result<JsValue, Coded> {
+        let (Self { bundle, options }, on_cpu) = (self, cfg!(not(feature = "webgpu")));
+        let estimate = self.config()?.estimate(bundle, self.precision(), on_cpu, options.cache);
+        let sotto_tasks::Estimate { bytes, is_small, precomputes } =
+            estimate.map_err(Coded::of_load(options.task))?;
+        let [dtype, auto_dtype] =
+            [self.precision(), default_precision(bundle)].map(Precision::name);
+        Ok(to_value(&Estimate { dtype, auto_dtype, bytes: bytes as f64, is_small, precomputes })?)
     }
 
     /// Fails on whatever a load would fail on before it reads the weights.
-    pub fn check(self) -> Result<(), Coded> {
-        Ok(Kind::of(&self.0).check(self.0)?)
+    pub fn check(&self) -> Result<(), Coded> {
+        self.config()?.check(&self.bundle).map_err(Coded::of_load(self.options.task))
     }
 
-    pub fn convert(self, dtype: &str, out: Writable, on_progress: &Function) -> Result<(), Coded> {
-        let (report, precision) = (reporter(on_progress), self.precision(dtype));
-        let progress = |done, total| report("prepare", done, total);
-        Ok(Kind::of(&self.0).convert(self.0, precision, out, &progress)?)
+    pub fn convert(self, out: Writable, on_progress: &Function) -> Result<(), Coded> {
+        let (report, precision) = (reporter(on_progress), self.precision());
+        files::convert(self.bundle, precision, out, &|done, total| report("prepare", done, total))
+            .map_err(Coded::of_load(self.options.task))
     }
 }
 
 impl ModelFiles {
-    pub(crate) fn precision(&self, dtype: &str) -> Precision {
-        Precision::named(dtype).unwrap_or_else(|| default_precision(&self.0))
+    fn new(bundle: Bundle, options: JsValue) -> Result<Self, Coded> {
+        Ok(Self { bundle, options: from_value(options)? })
     }
 
-    pub(crate) fn plan(&self, dtype: &str, wishes: JsValue) -> Result<Plan, Coded> {
-        let (config, on_cpu) = (sotto_llm::Config::of(&self.0)?, cfg!(not(feature = "webgpu")));
-        Ok(config.plan(self.precision(dtype), on_cpu, from_value(wishes)?)?)
+    pub(crate) fn config(&self) -> Result<ModelConfig, Coded> {
+        registry::config(&self.bundle, self.options.task).map_err(Coded::of_load(self.options.task))
     }
 
-    fn forecast(&self, precision: Precision, most_bytes: u64) -> Forecast {
-        Forecast {
-            dtype: precision.name().into(),
-            auto_dtype: default_precision(&self.0).name().into(),
-            most_bytes: most_bytes as f64,
-            width: None,
-        }
+    pub(crate) fn precision(&self) -> Precision {
+        Precision::named(&self.options.dtype).unwrap_or_else(|| default_precision(&self.bundle))
+    }
+}
+
+/// Calls `on_progress` with a phase, how far it is and its size.
+pub fn reporter(on_progress: &Function) -> impl Fn(&str, u64, u64) {
+    |phase, loaded, total| {
+        let [loaded, total] = [loaded, total].map(|count| JsValue::from(count as f64));
+        drop(on_progress.call3(&JsValue::NULL, &phase.into(), &loaded, &total));
     }
 }
 

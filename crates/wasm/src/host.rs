@@ -1,5 +1,6 @@
 //! The worker, as the model's host.
 
+use async_trait::async_trait;
 use js_sys::Promise;
 use sotto_nn::Lane;
 use wasm_bindgen::prelude::*;
@@ -35,7 +36,7 @@ extern "C" {
     fn is_live(this: &Host) -> bool;
 }
 
-/// A host, and one more reason to stop.
+/// A host, and one more condition for going on.
 pub struct Turns<F> {
     pub host: Host,
     pub is_wanted: F,
@@ -47,6 +48,7 @@ async fn settled(promise: Option<Promise>) {
     }
 }
 
+#[async_trait(?Send)]
 impl<F: Fn() -> bool> sotto_nn::Host for Turns<F> {
     fn is_wanted(&self) -> bool {
         self.host.is_wanted() && (self.is_wanted)()

@@ -7,8 +7,7 @@ mod errors;
 mod files;
 mod host;
 mod io;
-mod job;
-mod loading;
+mod model;
 mod speech;
 
 use wasm_bindgen::prelude::*;

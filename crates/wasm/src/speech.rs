@@ -1,119 +1,104 @@
-use std::io::BufReader;
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use burn::tensor::Device;
-use js_sys::Function;
 use serde_wasm_bindgen::from_value;
-use sotto_formats::{check_seal, write_sealed};
-use sotto_kernels::Precision;
-use sotto_whisper::{Live, Recogniser, Recording, StreamOptions, Tape, Whisper};
+use sotto_audio::{Intake, SAMPLE_RATE};
+use sotto_nn::Halt;
+use sotto_tasks::asr::{self, AudioBuffer, Live, Recognizer, Recording, Stream, StreamOptions};
 use wasm_bindgen::prelude::*;
 
 use crate::errors::Coded;
-use crate::files::ModelFiles;
 use crate::host::{Host, Turns};
-use crate::io::{Readable, Reader, Writable};
-use crate::job::Job;
-use crate::loading::reporter;
+use crate::model::{Loaded, Model};
 
+/// One call of `transcribe` or `listen`. Audio may be pushed while windows are being transcribed.
 #[wasm_bindgen]
-pub struct SpeechModel {
-    whisper: Rc<Whisper>,
-    device: Device,
-    precision: Precision,
-    /// Its padding came from a file.
-    is_restored: bool,
-}
-
-/// A damaged file is passed over, since the padding can be computed again.
-fn restore_padding(whisper: &mut Whisper, file: Readable) -> bool {
-    let mut file = Reader::new(file);
-    whisper.can_save_padding()
-        && check_seal("the padding", &mut file).is_ok()
-        && whisper.restore_padding(&mut BufReader::with_capacity(1 << 20, file)).is_ok()
+pub struct Job {
+    recognizer: Box<dyn Recognizer>,
+    intake: RefCell<Intake>,
+    stream: RefCell<Box<dyn Stream>>,
 }
 
 #[wasm_bindgen]
-impl SpeechModel {
-    /// Loads a model and warms it up. `padding` is what `savePadding` wrote for the same files.
-    pub async fn load(
-        files: ModelFiles,
-        dtype: String,
-        padding: Option<Readable>,
-        on_progress: Function,
-        host: Host,
-    ) -> Result<SpeechModel, Coded> {
-        let (report, precision) = (reporter(&on_progress), files.precision(&dtype));
-        let (values, device) = (files.0.weights.values(), sotto_kernels::open().await?);
-        let progress = |read, total| report("prepare", read, total);
-        let mut whisper = Whisper::load(files.0, &device, precision, &progress)?;
-        // A checkpoint may hold tensors that are never read.
-        progress(values, values);
+pub struct Window(asr::Window);
 
-        let host = Turns { host, is_wanted: || true };
-        report("warmup", 0, 2);
-        sotto_kernels::self_check(&device).await?;
-        let is_restored = padding.is_some_and(|file| restore_padding(&mut whisper, file));
-        whisper.store_padding(&host).await?;
-        report("warmup", 1, 2);
-        let whisper = Rc::new(whisper);
-        Recogniser::warm_up(&whisper, &host).await?;
-        whisper.passes.take();
-        report("warmup", 2, 2);
-        Ok(Self { whisper, device, precision, is_restored })
+impl Model {
+    pub(crate) fn speech(&self) -> &Rc<dyn asr::Model> {
+        let Loaded::Speech(model) = &self.loaded else { panic!("it is not a speech model") };
+        model
     }
+}
 
-    /// Whether a later load would gain by `savePadding`.
-    #[wasm_bindgen(js_name = hasPaddingToSave)]
-    pub fn has_padding_to_save(&self) -> bool {
-        self.whisper.can_save_padding() && !self.is_restored
-    }
-
-    #[wasm_bindgen(js_name = savePadding)]
-    pub fn save_padding(&self, out: Writable) -> bool {
-        write_sealed(out, |out| self.whisper.save_padding(out)).is_ok()
-    }
-
-    pub fn dtype(&self) -> String {
-        self.precision.name().into()
-    }
-
-    pub fn start(&self, live: bool, options: JsValue) -> Result<Job, Coded> {
-        let recogniser = Recogniser::new(self.whisper.clone(), &from_value(options.clone())?)?;
+#[wasm_bindgen]
+impl Model {
+    #[wasm_bindgen(js_name = startJob)]
+    pub fn start_job(&self, live: bool, options: JsValue) -> Result<Job, Coded> {
+        let recognizer = self.speech().clone().recognizer(&from_value(options.clone())?)?;
         let options: StreamOptions = from_value(options)?;
-        let (tape, window) = (Tape::new(options.vad), self.whisper.window());
-        Ok(if live {
-            Job::new(recogniser, Live::new(tape, window, options))
-        } else {
-            Job::new(recogniser, Recording::new(tape, window, options))
-        })
+        let (audio, window) = (AudioBuffer::new(options.vad), self.speech().capabilities().window);
+        let stream: Box<dyn Stream> = match live {
+            true => Box::new(Live::new(audio, window, options)),
+            false => Box::new(Recording::new(audio, window, options)),
+        };
+        Ok(Job { recognizer, intake: RefCell::default(), stream: RefCell::new(stream) })
+    }
+}
+
+#[wasm_bindgen]
+impl Job {
+    /// `planes` holds `channels` of equal length, one after another.
+    pub fn push(&self, planes: &[f32], channels: usize, rate: u32) -> Result<(), Coded> {
+        let mut samples = Vec::new();
+        self.intake.borrow_mut().push(planes, channels, rate, &mut samples)?;
+        self.stream.borrow_mut().push(&samples);
+        Ok(())
     }
 
-    /// The most windows that its memory lets be under way at once.
-    pub fn places(&self) -> usize {
-        self.whisper.places
+    pub fn flush(&self) {
+        let (mut samples, mut stream) = (Vec::new(), self.stream.borrow_mut());
+        self.intake.borrow_mut().drain(&mut samples);
+        stream.push(&samples);
+        stream.flush();
     }
 
-    #[wasm_bindgen(js_name = hasStoredPadding)]
-    pub fn has_stored_padding(&self) -> bool {
-        self.whisper.has_stored_padding()
+    #[wasm_bindgen(js_name = hasWork)]
+    pub fn has_work(&self) -> bool {
+        self.stream.borrow().has_work()
     }
 
-    /// The forward passes since the last call, then the sequences in them.
-    #[wasm_bindgen(js_name = takePassCounts)]
-    pub fn take_pass_counts(&self) -> Vec<f64> {
-        let (passes, sequences) = self.whisper.passes.take();
-        vec![passes as f64, sequences as f64]
+    pub fn request(&self) -> Option<Window> {
+        self.stream.borrow_mut().request().map(Window)
     }
 
-    #[wasm_bindgen(js_name = bufferBytes)]
-    pub fn buffer_bytes(&self) -> f64 {
-        sotto_kernels::held_bytes(&self.device) as f64
+    /// Transcribes a window, or gives up on it once it is no longer wanted.
+    pub async fn transcribe(&self, window: Window, host: Host) -> Result<(), Coded> {
+        let host = Turns { host, is_wanted: || self.stream.borrow().is_wanted() };
+        let recognize = async |window: &_| self.recognizer.recognize(window, &host).await;
+        match asr::transcribe(&window.0, recognize).await {
+            Ok(covered) => self.stream.borrow_mut().accept(&window.0, covered),
+            Err(Halt::Cancelled) => {}
+            Err(halt) => return Err(halt.into()),
+        }
+        Ok(())
     }
 
-    /// Whether its device can do no more, so that it must be loaded again.
-    #[wasm_bindgen(js_name = hasFailed)]
-    pub fn has_failed(&self) -> bool {
-        sotto_kernels::failure(&self.device).is_some()
+    #[wasm_bindgen(js_name = takeEvents)]
+    pub fn take_events(&self) -> Result<JsValue, Coded> {
+        Ok(serde_wasm_bindgen::to_value(&self.stream.borrow_mut().take_events())?)
+    }
+
+    /// The code of the language that was asked for, or of the model's only one.
+    pub fn language(&self) -> Option<String> {
+        self.recognizer.language().map(|language| language.code.into())
+    }
+
+    /// All the audio that has come in.
+    pub fn seconds(&self) -> f64 {
+        self.intake.borrow().seconds()
+    }
+
+    #[wasm_bindgen(js_name = heldSeconds)]
+    pub fn held_seconds(&self) -> f64 {
+        self.stream.borrow().held() as f64 / SAMPLE_RATE as f64
     }
 }

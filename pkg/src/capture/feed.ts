@@ -3,8 +3,9 @@
 import type { Send } from "../bridge.js";
 import { Deferred } from "../deferred.js";
 import type { ListenOptions, Transcript } from "../speech/types.js";
+import { type Control, type Level, rootMeanSquare } from "./chunks.js";
 
-/** A source that can wait is held to this much audio that the worker has not taken. */
+/** Backpressure: a source that can wait is paused while the worker is this far behind. */
 const AHEAD_SECONDS = 5;
 /** The same, for the chunks that it has ready when the run is stopped. */
 const LAST_SECONDS = 60;
@@ -19,6 +20,8 @@ export class Feed {
   readonly #ended = new AbortController();
   #paused = false;
   #ahead = AHEAD_SECONDS;
+  #worklet: MessagePort | undefined;
+  #chunks = 0;
   #sent = 0;
   #taken = 0;
   #progress = new Deferred();
@@ -43,10 +46,28 @@ export class Feed {
   push(samples: Float32Array<ArrayBuffer>, sampleRate: number): void {
     if (this.ended.aborted || samples.length === 0) return;
     if (this.#paused) samples.fill(0);
-    const level = this.#onLevel ? rootMeanSquare(samples) : 0;
-    this.#sent += samples.length / sampleRate;
+    const level = {
+      rms: this.#onLevel ? rootMeanSquare(samples) : 0,
+      seconds: samples.length / sampleRate,
+    };
     this.#send({ type: "samples", pcm: { channels: [samples], sampleRate } }, [samples.buffer]);
-    this.#onLevel?.(level, this.#sent);
+    this.count(level);
+  }
+
+  /** Has a worklet send its chunks straight to the worker. */
+  connect(worklet: MessagePort): void {
+    const { port1, port2 } = new MessageChannel();
+    worklet.postMessage({ worker: port1, isPaused: this.#paused }, [port1]);
+    this.#send({ type: "connect", port: port2 }, [port2]);
+    this.#worklet = worklet;
+  }
+
+  /** Records a chunk that has gone to the worker. */
+  count({ rms, seconds }: Level): void {
+    if (this.ended.aborted) return;
+    this.#chunks++;
+    this.#sent += seconds;
+    this.#onLevel?.(rms, this.#sent);
   }
 
   /** Resolves when the worker is ready for more, or no more is wanted. */
@@ -57,23 +78,16 @@ export class Feed {
     }
   }
 
-  /** Takes the news that the worker has taken this much in all. */
+  /** Records that the worker has taken this much in all. */
   taken(seconds: number): void {
     this.#taken = seconds;
     this.#progress.resolve();
   }
 
-  flush(): void {
-    this.#send({ type: "flush" });
-  }
-
-  pause(): void {
-    this.#paused = true;
-    this.flush();
-  }
-
-  resume(): void {
-    this.#paused = false;
+  control(control: Control): void {
+    if (control !== "flush") this.#paused = control === "pause";
+    if (this.#worklet) this.#worklet.postMessage(control);
+    else if (control !== "resume") this.#send({ type: "flush" });
   }
 
   /** Ends after the chunks that were just handed to the source, which arrive in microtasks. */
@@ -84,7 +98,7 @@ export class Feed {
 
   end(cause: NonNullable<Transcript["endedBy"]> = "stop"): void {
     this.endedBy ??= cause;
-    this.#send({ type: "end" });
+    this.#send({ type: "end", chunks: this.#chunks });
     this.#ended.abort();
     this.#progress.resolve();
   }
@@ -94,8 +108,4 @@ export class Feed {
     this.failure = { error };
     this.end("source");
   }
-}
-
-function rootMeanSquare(samples: Float32Array): number {
-  return Math.sqrt(samples.reduce((sum, sample) => sum + sample * sample, 0) / samples.length);
 }

@@ -1,5 +1,6 @@
 import { SottoError } from "../errors.js";
 import { describe, kindOf } from "../options.js";
+import * as platform from "../platform/index.js";
 import type { Feed } from "./feed.js";
 
 /** A source that is always ready would otherwise keep the page's other tasks from running. */
@@ -15,7 +16,7 @@ export async function pump(
     const chunks = source[Symbol.asyncIterator]();
     // `for await` would close the source only after its next chunk, which may never come.
     const close = async (): Promise<unknown> => chunks.return?.();
-    feed.ended.addEventListener("abort", () => close().catch(reportError));
+    feed.ended.addEventListener("abort", () => close().catch(platform.reportError));
     // The source may use the run, which the caller does not have yet.
     await undefined;
     for (let count = 1; !feed.ended.aborted; count++) {

@@ -1,11 +1,10 @@
 /** Captures a `MediaStream` at the device's own rate. Firefox refuses any other. */
 
-import { assets } from "../assets.js";
 import { missingAsset, SottoError } from "../errors.js";
+import * as platform from "../platform/index.js";
+import type { Level } from "./chunks.js";
 import type { Feed } from "./feed.js";
 
-/** About how long sound takes from a device to the page. */
-export const CAPTURE_DELAY_MS = 60;
 /** An audio device that has not started by now is held back by the autoplay policy. */
 const START_MS = 8000;
 /** How often a stream's tracks are looked at. One that its owner stops fires no event. */
@@ -13,13 +12,19 @@ const WATCH_MS = 100;
 /** A device cannot wait for the model, so what it delivers is kept, up to this much. */
 const LONGEST_BACKLOG_MINUTES = 30;
 
-/** The worklet's script. It comes with the model, so that listening needs no network. */
-export async function fetchWorklet(signal: AbortSignal): Promise<Blob> {
-  const url = assets().capture;
+/** The worklet's script, and a copy that came with the model, so that listening needs no network. */
+export interface Worklet {
+  url: string;
+  copy: Blob;
+}
+
+export async function fetchWorklet(signal: AbortSignal): Promise<Worklet | undefined> {
+  const url = platform.assets().capture;
+  if (!url) return undefined;
   try {
     const response = await fetch(url, { signal });
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
-    return new Blob([await response.blob()], { type: "text/javascript" });
+    return { url, copy: new Blob([await response.blob()], { type: "text/javascript" }) };
   } catch (error) {
     throw missingAsset(url, error);
   }
@@ -31,7 +36,7 @@ export async function fetchWorklet(signal: AbortSignal): Promise<Blob> {
  */
 export async function capture(
   opening: MediaStream | Promise<MediaStream>,
-  worklet: Blob,
+  worklet: Worklet,
   feed: Feed,
 ): Promise<void> {
   try {
@@ -46,8 +51,9 @@ export async function capture(
       throw new SottoError("invalid-audio", message);
     }
     const source = context.createMediaStreamSource(stream);
-    source.connect(node);
     feed.ended.throwIfAborted();
+    feed.connect(node.port);
+    source.connect(node);
     let cause: "source" | "interruption" = opening === stream ? "source" : "interruption";
     for (const track of tracks) {
       // Only a device's track is in a group. It fires the event unless its owner has stopped it.
@@ -59,8 +65,8 @@ export async function capture(
       clearInterval(watch);
       source.disconnect();
     });
-    node.port.onmessage = ({ data }: MessageEvent<Float32Array<ArrayBuffer>>) => {
-      feed.push(data, context.sampleRate);
+    node.port.onmessage = ({ data }: MessageEvent<Level>) => {
+      feed.count(data);
       if (feed.backlog > 60 * LONGEST_BACKLOG_MINUTES) feed.fail(tooFarBehind());
     };
     await start(context);
@@ -73,7 +79,7 @@ export async function capture(
 }
 
 async function openGraph(
-  worklet: Blob,
+  worklet: Worklet,
   ended: AbortSignal,
 ): Promise<{ context: AudioContext; node: AudioWorkletNode }> {
   if (typeof AudioWorkletNode === "undefined") {
@@ -82,7 +88,7 @@ async function openGraph(
   }
   const context = new AudioContext();
   ended.addEventListener("abort", () => context.close());
-  const [copy, original] = [URL.createObjectURL(worklet), assets().capture];
+  const [copy, original] = [URL.createObjectURL(worklet.copy), worklet.url];
   await context.audioWorklet
     .addModule(copy)
     // A Content Security Policy may forbid scripts from `blob:` URLs.

@@ -14,13 +14,11 @@ const OPTIONS: is.Checks<Omit<ChatOptions, keyof LoadOptions>> = {
 
 /** Loads a language model in a worker of its own, and resolves once it is warm. */
 export async function loadChat(source?: ModelSource, options?: ChatOptions): Promise<Chat> {
-  const wishes = is.readOptions(options, OPTIONS);
-  const { model, bridge, loaded } = await load(
-    source ?? DEFAULT_MODEL,
-    options,
-    (bridge, request, onReply) =>
-      bridge.ask<"loadChat">({ type: "loadChat", ...request, wishes }, onReply),
-  );
+  const cache = is.readOptions(options, OPTIONS);
+  const { model, bridge, loaded } = await load(source ?? DEFAULT_MODEL, options, {
+    task: "chat",
+    cache,
+  });
   return {
     ...model,
     contextLength: loaded.contextLength,

@@ -11,12 +11,7 @@ const OPTIONS: is.Checks<EmbedOptions> = { signal: is.abortSignal };
 
 /** Loads a sentence encoder in a worker of its own, and resolves once it is warm. */
 export async function loadEmbedder(source?: ModelSource, options?: LoadOptions): Promise<Embedder> {
-  const { model, bridge, loaded } = await load(
-    source ?? DEFAULT_MODEL,
-    options,
-    (bridge, request, onReply) =>
-      bridge.ask<"loadEmbedder">({ type: "loadEmbedder", ...request }, onReply),
-  );
+  const { model, bridge, loaded } = await load(source ?? DEFAULT_MODEL, options, { task: "embed" });
   const { dimensions, maxTokens } = loaded;
 
   async function embed(texts: unknown, options?: EmbedOptions): Promise<Float32Array[]> {

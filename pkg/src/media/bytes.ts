@@ -1,3 +1,5 @@
+import type { FileSlice } from "./types.js";
+
 const WINDOW_BYTES = 256 * 1024;
 const SEARCH_BYTES = 16 * 1024;
 
@@ -65,11 +67,11 @@ export function crcStep(width: number, polynomial: number): (crc: number, byte: 
 /** Serves small reads from one window of a file, so that reading forwards is cheap. */
 export class FileWindow {
   readonly size: number;
-  readonly #file: Blob;
+  readonly #file: FileSlice;
   #start = 0;
   #bytes = new Uint8Array(0);
 
-  constructor(file: Blob) {
+  constructor(file: FileSlice) {
     this.#file = file;
     this.size = file.size;
   }

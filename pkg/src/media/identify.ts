@@ -8,11 +8,11 @@ import { openMpeg } from "./formats/mpeg.js";
 import { openOgg } from "./formats/ogg/index.js";
 import { id3Bytes } from "./formats/tags.js";
 import { openWav } from "./formats/wav.js";
-import type { Container } from "./types.js";
+import type { Container, FileSlice } from "./types.js";
 
 // Signatures are matched against a file's first bytes, one character a byte.
 
-const READERS: [RegExp, (file: Blob) => Promise<Container>][] = [
+const READERS: [RegExp, (file: FileSlice) => Promise<Container>][] = [
   [/^(RIFF|RF64).{4}WAVE/s, openWav],
   [/^FORM.{4}AIF[FC]/s, openAiff],
   [/^OggS/, openOgg],
@@ -42,7 +42,7 @@ const NOT_MEDIA: [RegExp, string, string][] = [
 ];
 
 /** Tells a file's format from its bytes, and finds its sound. */
-export async function openContainer(file: Blob): Promise<Container> {
+export async function openContainer(file: FileSlice): Promise<Container> {
   const window = new FileWindow(file);
   const start = await id3Bytes(window, 0);
   if (start > file.size) throw damaged("it is cut short, within its ID3 tag");

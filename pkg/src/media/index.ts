@@ -5,7 +5,7 @@ import { decode } from "./decoders/index.js";
 import { coded, empty } from "./failures.js";
 import { openContainer } from "./identify.js";
 import { toPieces } from "./pieces.js";
-import type { AudioFile, Damage, Decoded, Track } from "./types.js";
+import type { AudioFile, Damage, Decoded, FileSlice, Track } from "./types.js";
 
 export { prefetchDecoders } from "./decoders/index.js";
 export type { AudioFile, Pcm } from "./types.js";
@@ -19,7 +19,7 @@ const SOUND_SECONDS = 0.25;
  * Opens a file by its content, whatever its name and type say. Every failure, here or from
  * `pieces`, is a `SottoError`.
  */
-export async function openAudio(file: Blob, assets: Assets): Promise<AudioFile> {
+export async function openAudio(file: FileSlice, assets: Assets): Promise<AudioFile> {
   if (file.size === 0) throw empty("The file is empty (0 bytes)");
   const { tracks, duration, declaresLength } = await openContainer(file).catch((error: unknown) => {
     throw coded(error, "it cannot be read");

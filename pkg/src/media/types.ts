@@ -79,3 +79,10 @@ export interface PacketDecoder {
   /** Readies it for a packet that does not follow the last, or for any after a bad one. */
   reset?(): void;
 }
+
+/** What is read of a Blob, which a file on disk can give too. */
+export interface FileSlice {
+  readonly size: number;
+  slice(start?: number, end?: number): FileSlice;
+  arrayBuffer(): Promise<ArrayBuffer>;
+}

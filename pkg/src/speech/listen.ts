@@ -1,10 +1,11 @@
 /** The page's side of `listen`. */
 
 import type { Bridge } from "../bridge.js";
+import { CAPTURE_DELAY_MS } from "../capture/chunks.js";
 import { Feed } from "../capture/feed.js";
 import { pump } from "../capture/iterable.js";
 import { openMicrophone } from "../capture/microphone.js";
-import { CAPTURE_DELAY_MS, capture } from "../capture/stream.js";
+import { capture, type Worklet } from "../capture/stream.js";
 import { Deferred } from "../deferred.js";
 import { SottoError } from "../errors.js";
 import { describe, kindOf, readOptions } from "../options.js";
@@ -14,7 +15,12 @@ import { DEFAULT_SAMPLE_RATE, LISTEN } from "./options.js";
 import { TranscriptBuilder } from "./transcript.js";
 import type { Listening, LiveSource, Transcript, Update } from "./types.js";
 
-export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: unknown): Listening {
+export function listen(
+  bridge: Bridge,
+  worklet: Worklet | undefined,
+  first: unknown,
+  second: unknown,
+): Listening {
   const transcript = new TranscriptBuilder();
   let partial: Extract<SpeechEvent, { type: "update" }> | undefined;
   const runner = new Runner<Update, Transcript>(() => {
@@ -77,6 +83,9 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
       isPulling = true;
       pump(source, sampleRate ?? DEFAULT_SAMPLE_RATE, feed);
       await started.promise;
+    } else if (!worklet) {
+      const advice = "Give `listen` an async iterable of Float32Array.";
+      throw new SottoError("microphone-unavailable", `Only a browser has a microphone. ${advice}`);
     } else {
       const { ended } = feed;
       // Nobody is asked for the microphone on behalf of options that the model refuses.
@@ -87,20 +96,17 @@ export function listen(bridge: Bridge, worklet: Blob, first: unknown, second: un
     ready.resolve();
   });
 
-  /** A control applies to the sound of the moment, which a device delivers a little later. */
-  const control = (action: "flush" | "pause" | "resume" | "drain" | "end") => (): void => {
-    if (isCapturing) setTimeout(() => feed?.[action](), CAPTURE_DELAY_MS);
-    else feed?.[action]();
-  };
   return Object.assign(runner.run, {
     ready: ready.promise,
-    flush: control("flush"),
-    pause: control("pause"),
-    resume: control("resume"),
+    flush: () => feed?.control("flush"),
+    pause: () => feed?.control("pause"),
+    resume: () => feed?.control("resume"),
     stop(): void {
       // The source may be closed before its last sound has been taken.
       if (feed) feed.endedBy ??= "stop";
-      control(isPulling ? "drain" : "end")();
+      if (isPulling) feed?.drain();
+      else if (isCapturing) setTimeout(() => feed?.end(), CAPTURE_DELAY_MS);
+      else feed?.end();
     },
   });
 }

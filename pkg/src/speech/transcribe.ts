@@ -2,9 +2,10 @@
 
 import type { Bridge } from "../bridge.js";
 import { SottoError } from "../errors.js";
-import { absolute } from "../locate.js";
+import { absolute } from "../loading/resolve.js";
 import type { Pcm } from "../media/types.js";
 import { describe, kindOf, readOptions } from "../options.js";
+import * as platform from "../platform/index.js";
 import type { Calls, Recorded } from "../protocol.js";
 import { type Run, Runner } from "../run.js";
 import { DEFAULT_SAMPLE_RATE, TRANSCRIBE } from "./options.js";
@@ -18,7 +19,7 @@ export function transcribe(
 ): Run<Segment, Transcript> {
   const transcript = new TranscriptBuilder();
   const runner = new Runner<Segment, Transcript>(() => transcript.build());
-  runner.start(() => {
+  runner.start(async () => {
     bridge.closed.throwIfAborted();
     const options = readOptions(given, TRANSCRIBE);
     const { sampleRate, signal, onProgress, onWaveform, ...settings } = options;
@@ -67,10 +68,16 @@ export function transcribe(
       } else runner.fail(error);
     }
 
+    let moved = "pcm" in audio ? buffersOf(audio.pcm) : [];
+    if ("file" in audio && !platform.canPostBlobs) {
+      audio.file = await (audio.file as Blob).arrayBuffer().catch(unreadable);
+      moved = [audio.file];
+      if (runner.over.aborted) return;
+    }
     bridge.open<"transcribe">(
       { type: "transcribe", settings, audio, wantsPeaks: onWaveform !== undefined },
       { reply, fail, over: runner.over },
-      "pcm" in audio ? buffersOf(audio.pcm) : [],
+      moved,
     );
   });
   return runner.run;
@@ -108,6 +115,11 @@ function attached<Data extends { byteLength: number }>(data: Data): Data {
   const causes =
     "Check that the recording worked, and that the array was not transferred (detached).";
   throw new SottoError("empty-audio", `There are no samples: the array holds 0 bytes. ${causes}`);
+}
+
+function unreadable(cause: unknown): never {
+  const message = `The Blob cannot be read (${cause}). Give the file's path instead.`;
+  throw new SottoError("invalid-audio", message, { cause });
 }
 
 function toBlob(data: ArrayBuffer | Uint8Array): Blob {

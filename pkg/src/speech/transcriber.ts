@@ -1,4 +1,4 @@
-import { fetchWorklet } from "../capture/stream.js";
+import { fetchWorklet, type Worklet } from "../capture/stream.js";
 import { load } from "../load.js";
 import type { LoadOptions, ModelSource } from "../model.js";
 import { listen } from "./listen.js";
@@ -7,26 +7,23 @@ import type { Transcriber } from "./types.js";
 
 const DEFAULT_MODEL = "openai/whisper-tiny";
 
-/** Loads a Whisper model in a worker of its own, and resolves once it is warm. */
+/** Loads a speech model in a worker of its own, and resolves once it is warm. */
 export async function loadTranscriber(
   source?: ModelSource,
   options?: LoadOptions,
 ): Promise<Transcriber> {
-  const { model, bridge, loaded } = await load(
+  let worklet: Worklet | undefined;
+  const { model, bridge } = await load(
     source ?? DEFAULT_MODEL,
     options,
-    async (bridge, request, onReply) => {
-      const [{ info }, worklet] = await Promise.all([
-        bridge.ask<"loadSpeech">({ type: "loadSpeech", ...request }, onReply),
-        fetchWorklet(bridge.closed),
-      ]);
-      return { info, worklet };
+    { task: "speech" },
+    async (signal) => {
+      worklet = await fetchWorklet(signal);
     },
   );
   return {
     ...model,
     transcribe: (audio, options) => transcribe(bridge, audio, options),
-    listen: (source?: unknown, options?: unknown) =>
-      listen(bridge, loaded.worklet, source, options),
+    listen: (source?: unknown, options?: unknown) => listen(bridge, worklet, source, options),
   };
 }

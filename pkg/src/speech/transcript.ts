@@ -11,7 +11,7 @@ const isDamage = ({ reason }: Gap): boolean => reason === "damaged";
 /** Gathers a run's segments. */
 export class TranscriptBuilder {
   duration = 0;
-  /** The language to report if nothing is heard. */
+  /** The language to report if there is no speech. */
   language: string | undefined;
   readonly #segments: Segment[] = [];
   readonly #gaps: Gap[] = [];

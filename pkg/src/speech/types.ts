@@ -92,7 +92,7 @@ export interface Gap {
 
 export interface Transcript {
   text: string;
-  /** The code of the language that was spoken most, or "und" if none was given or heard. */
+  /** The code of the language that was spoken most, or "und" if none was given or detected. */
   language: string;
   duration: number;
   segments: Segment[];

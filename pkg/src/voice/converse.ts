@@ -5,9 +5,9 @@ import { invalid } from "../options.js";
 import { Runner } from "../run.js";
 import type { Listening, ListenOptions } from "../speech/types.js";
 import { Dialogue } from "./dialogue.js";
-import { type Hearing, untimed } from "./hearing.js";
 import { readConverseOptions } from "./options.js";
 import type { Conversation, ConverseOptions, VoiceEvent } from "./types.js";
+import { type UtteranceTracker, untimed } from "./utterances.js";
 
 /** Listens, retrieves, answers and speaks, turn after turn. It resolves with the history. */
 export function converse(options: ConverseOptions): Conversation {
@@ -21,13 +21,13 @@ export function converse(options: ConverseOptions): Conversation {
     dialogue = new Dialogue(read, runner);
     const { transcriber, source, listen } = read;
     if (!transcriber || listen === false) return;
-    const heard = overheard(listen, dialogue.hearing, runner.over);
-    listening = source ? transcriber.listen(source, heard) : transcriber.listen(heard);
+    const tracked = withTracking(listen, dialogue.utterances, runner.over);
+    listening = source ? transcriber.listen(source, tracked) : transcriber.listen(tracked);
     // The loop throws the same failure.
     Promise.resolve(listening).catch(() => {});
     for await (const update of listening) {
       if (runner.over.aborted) return;
-      dialogue.hearing.take(update);
+      dialogue.utterances.take(update);
     }
     dialogue.close();
   });
@@ -42,10 +42,10 @@ export function converse(options: ConverseOptions): Conversation {
   });
 }
 
-/** The caller's options, with callbacks that tell `hearing` too. */
-function overheard(
+/** The caller's options, with callbacks that tell `utterances` too. */
+function withTracking(
   listen: ListenOptions | undefined,
-  hearing: Hearing,
+  utterances: UtteranceTracker,
   signal: AbortSignal,
 ): ListenOptions {
   return {
@@ -54,15 +54,15 @@ function overheard(
     // They tell an echo, which is in step with the voice, from an answer in the same words.
     wordTimestamps: true,
     onLevel(rms, seconds) {
-      hearing.clock.reach(seconds, rms);
+      utterances.clock.reach(seconds, rms);
       listen?.onLevel?.(rms, seconds);
     },
     onSpeechStart() {
-      hearing.start();
+      utterances.start();
       listen?.onSpeechStart?.();
     },
     onSpeechPause(update) {
-      hearing.pause(update);
+      utterances.pause(update);
       listen?.onSpeechPause?.(listen.wordTimestamps ? update : untimed(update));
     },
   };

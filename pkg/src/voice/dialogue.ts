@@ -2,19 +2,19 @@
 
 import type { Message } from "../chat/types.js";
 import type { Runner } from "../run.js";
-import { Hearing, untimed } from "./hearing.js";
 import { Prompter } from "./prompter.js";
 import { Speaker } from "./speaker.js";
 import { systemVoice } from "./system-voice.js";
 import { type Asked, type Stage, Turn } from "./turn.js";
 import type { ConverseOptions, VoiceEvent } from "./types.js";
+import { UtteranceTracker, untimed } from "./utterances.js";
 import { joinWords } from "./words.js";
 
 /** Text that could be a whole question. Whisper leaves a broken-off one open, or trails off. */
 const FINISHED = /(?<!\.)\p{Sentence_Terminal}["'”’]?$/u;
 
 export class Dialogue {
-  readonly hearing: Hearing;
+  readonly utterances: UtteranceTracker;
   readonly #runner: Runner<VoiceEvent, Message[]>;
   readonly #stage: Stage;
   readonly #bargeIn: boolean;
@@ -39,7 +39,7 @@ export class Dialogue {
       emit: (event) => runner.parts.push(event),
       onAudible: () => this.#recordQuestion(),
     };
-    this.hearing = new Hearing(speaker.said, runner.over, {
+    this.utterances = new UtteranceTracker(speaker.said, runner.over, {
       heard: (update) =>
         runner.parts.push(
           { type: "heard", update: wordTimestamps ? update : untimed(update) },
@@ -62,7 +62,7 @@ export class Dialogue {
     this.#interrupt();
     // Speech that waited for the reply's end is part of this question.
     this.#ask(joinWords(this.#question, text), performance.now());
-    this.hearing.ignoreSound();
+    this.utterances.ignoreSound();
     this.#advance();
   }
 
@@ -71,10 +71,10 @@ export class Dialogue {
     this.#advance();
   }
 
-  /** Takes the news that nothing more will be heard. */
+  /** Records that nothing more will be heard. */
   close(): void {
     this.#isClosed = true;
-    this.hearing.close();
+    this.utterances.close();
     this.#advance();
   }
 
@@ -87,15 +87,15 @@ export class Dialogue {
   #advance(): void {
     if (this.#runner.over.aborted) return;
     if (this.#turn?.isAudible) {
-      if (!this.#bargeIn || !(this.#question || this.hearing.isSure)) return;
-      this.hearing.interrupted();
+      if (!this.#bargeIn || !(this.#question || this.utterances.isSure)) return;
+      this.utterances.interrupted();
       this.#interrupt();
     }
     if (this.#turn && this.#isOutdated(this.#turn)) {
       if (this.#turn.hasShownText) this.#stage.emit({ type: "interrupted" });
       this.#cut();
     }
-    const { partial, isPaused, isBusy } = this.hearing;
+    const { partial, isPaused, isBusy } = this.utterances;
     const question = joinWords(this.#question, partial);
     // The pause that makes text final is spent on the reply, which stays unseen until then.
     const isDue = partial ? isPaused && FINISHED.test(partial) : !isBusy;
@@ -107,7 +107,7 @@ export class Dialogue {
 
   /** What may be only a noise does not cost a reply that the app has begun to show. */
   #isOutdated(turn: Turn): boolean {
-    const { partial, isSure } = this.hearing;
+    const { partial, isSure } = this.utterances;
     return turn.question !== joinWords(this.#question, isSure || !turn.isReleased ? partial : "");
   }
 

@@ -47,7 +47,7 @@ const [LOUDER, FAR_LOUDER] = [1.25, 1.8];
 const SLACK_MS = 100;
 const SLACK_LETTERS = 2;
 
-export interface HeardWord {
+export interface TimedWord {
   text: string;
   start: number;
   end: number;
@@ -56,7 +56,7 @@ export interface HeardWord {
 }
 
 export interface Utterance {
-  words: HeardWord[];
+  words: TimedWord[];
   isFinal: boolean;
   /** Of its sound, which may begin before its words. */
   start: number;
@@ -73,7 +73,7 @@ type Expectation = "heard" | "possible" | "late" | "absent";
 
 /** Neighbouring words of one kind. */
 interface Stretch {
-  words: HeardWord[];
+  words: TimedWord[];
   letters: number;
   isEcho: boolean;
   /** Some of it cannot be the voice, however badly that was heard. */
@@ -95,7 +95,7 @@ export class EchoFilter {
   }
 
   /** The person's words, or `undefined` if the utterance began too late to hold any others. */
-  ownWords(utterance: Utterance): HeardWord[] | undefined {
+  ownWords(utterance: Utterance): TimedWord[] | undefined {
     const said = lettersInEarshot(this.#said, utterance.start);
     if (said.length === 0) return undefined;
     const own = this.#separate(utterance, said);
@@ -104,7 +104,7 @@ export class EchoFilter {
     return own;
   }
 
-  #separate(utterance: Utterance, said: SaidLetter[]): HeardWord[] {
+  #separate(utterance: Utterance, said: SaidLetter[]): TimedWord[] {
     const { words, isFinal, start, end } = utterance;
     const isPrompt = said.some(({ sentence }) => isWithin(start - sentence.start, PROMPT_MS));
     const expectation = this.#expectation(start);
@@ -173,7 +173,7 @@ export class EchoFilter {
         !isCommand(word, words[at - 1], said),
     );
     const entry = (at: number, saidAt: number): number => {
-      const [word, first] = [words[at] as HeardWord, said[saidAt]];
+      const [word, first] = [words[at] as TimedWord, said[saidAt]];
       if (!first || word.start > first.latest || word.end < first.sentence.start) return Infinity;
       const lag = word.start - first.expected;
       if (first.index > 0) {
@@ -228,8 +228,8 @@ export class EchoFilter {
 
 /** A word that asks for silence, standing alone. It is short enough to match a reply by chance. */
 function isCommand(
-  { text }: HeardWord,
-  before: HeardWord | undefined,
+  { text }: TimedWord,
+  before: TimedWord | undefined,
   said: SaidLetter[],
 ): boolean {
   const halt = HALT.exec(text)?.[0].toLowerCase();
@@ -237,7 +237,7 @@ function isCommand(
   return !said.some(({ index, sentence }) => !index && sentence.text.toLowerCase().includes(halt));
 }
 
-function isVerbatim(words: HeardWord[], said: SaidLetter[]): boolean {
+function isVerbatim(words: TimedWord[], said: SaidLetter[]): boolean {
   const heard = words.flatMap(({ text }) => lettersOf(text)).join("");
   return said
     .map(({ letter }) => letter)
@@ -250,7 +250,7 @@ const lettersIn = (stretches: Stretch[]): number =>
   stretches.reduce((sum, { letters }) => sum + letters, 0);
 const peakOf = (stretches: Stretch[]): number =>
   Math.max(0, ...stretches.flatMap(({ words }) => words.map(({ peak }) => peak)));
-const middleOf = ({ start, end }: HeardWord): number => (start + end) / 2;
+const middleOf = ({ start, end }: TimedWord): number => (start + end) / 2;
 const isWithin = (ms: number, limit: number): boolean => ms >= -SLACK_MS && ms < limit;
-const isInside = (word: HeardWord, span: Utterance["own"]): boolean =>
+const isInside = (word: TimedWord, span: Utterance["own"]): boolean =>
   span !== undefined && middleOf(word) >= span.start && middleOf(word) <= span.end;

@@ -1,7 +1,7 @@
 /** From the seconds of a source to the page's clock, on which the voice is timed. */
 
 import type { Update } from "../speech/types.js";
-import type { HeardWord } from "./echo.js";
+import type { TimedWord } from "./echo.js";
 import { wordsOf } from "./words.js";
 
 /** The chunks whose times are kept: a microphone's last 40 to 80 seconds. */
@@ -10,7 +10,7 @@ const CHUNKS_KEPT = 2000;
 export class SourceClock {
   readonly #chunks: { seconds: number; at: number; rms: number }[] = [];
 
-  /** Takes the news that the source has given this much audio, and its last chunk's loudness. */
+  /** Records that the source has given this much audio, and its last chunk's loudness. */
   reach(seconds: number, rms: number): void {
     const count = this.#chunks.push({ seconds, at: performance.now(), rms });
     if (count > 2 * CHUNKS_KEPT) this.#chunks.splice(0, CHUNKS_KEPT);
@@ -22,7 +22,7 @@ export class SourceClock {
   }
 
   /** The words of an update that began at `start`. Without their own times, they are spread evenly. */
-  wordsOf(update: Update, start: number): HeardWord[] {
+  wordsOf(update: Update, start: number): TimedWord[] {
     const timed = update.words?.length ? update.words : [update];
     const characters = timed.flatMap((word) => {
       const [count, length] = [lengthOf(word.text), word.end - word.start];

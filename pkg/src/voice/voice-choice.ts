@@ -19,11 +19,11 @@ export function chooseVoice(
 ): SpeechSynthesisVoice | undefined {
   const page = globalThis.document?.documentElement.lang;
   const given = [language, page, ...(globalThis.navigator?.languages ?? []), "en"];
-  const wanted = given.flatMap((tag) => (tag ? [normalise(tag)] : []));
+  const wanted = given.flatMap((tag) => (tag ? [normalize(tag)] : []));
   const names = new Intl.DisplayNames("en", { type: "language" });
 
   function rank(voice: SpeechSynthesisVoice): number[] {
-    const tag = normalise(voice.lang);
+    const tag = normalize(voice.lang);
     const locale = localeOf(tag);
     const aliases = [tag.split("-")[0], locale && names.of(locale.language)?.toLowerCase()];
     const place = wanted.findIndex((one) => aliases.includes(one.split("-")[0]));
@@ -42,7 +42,7 @@ export function chooseVoice(
 }
 
 /** Android writes "en_US". */
-function normalise(tag: string): string {
+function normalize(tag: string): string {
   return tag.trim().toLowerCase().replaceAll("_", "-");
 }
 

@@ -1,74 +1,43 @@
 /** Loads a model on the best device, and holds what its calls share. */
 
-import type { Host } from "../../wasm/cpu/cpu.js";
+import type { Model } from "../../wasm/cpu/cpu.js";
 import { SottoError } from "../errors.js";
+import { estimateOf } from "../loading/files.js";
+import { type OpenModel, openModel } from "../loading/open.js";
+import type { Progress } from "../loading/progress.js";
+import { DiskFile } from "../loading/store/disk-file.js";
 import type { ModelInfo, Stats } from "../model.js";
+import * as platform from "../platform/index.js";
 import type { DeviceModule, LoadRequest, Moved } from "../protocol.js";
+import { buildModel } from "./build.js";
 import { toFailure } from "./failures.js";
 import { type DeviceBindings, instantiate, wasmBytes } from "./modules.js";
-import type { Progress, Report } from "./progress.js";
-import { type Capacity, Scheduler } from "./scheduler.js";
+import { Scheduler } from "./scheduler.js";
 import { cpuModule } from "./simd.js";
-import { type Forecaster, type Supplied, Supply } from "./supply/supply.js";
 import { startThreads } from "./threads.js";
 import { askForSubgroups, webgpuObstacle } from "./webgpu.js";
 
-/** A load is cancelled by ending its worker. */
-export const UNINTERRUPTED: Host = {
-  pause: () => undefined,
-  gather: () => undefined,
-  isWanted: () => true,
-  isLive: false,
-};
-
-interface Loaded {
-  dtype(): string;
-  takePassCounts(): Float64Array;
-  bufferBytes(): number;
-  hasFailed(): boolean;
-  free(): void;
-}
-
-/** One try at a device. */
-interface Attempt {
-  bindings: DeviceBindings;
-  module: DeviceModule;
-  supplied: Supplied;
-  report: Report;
-  notes: string[];
-}
-
-export interface Recipe<Model> {
-  forecast: Forecaster;
-  /** It is called again if WebGPU fails, at load or later. */
-  build(attempt: Attempt): Promise<Model>;
-  capacity?(model: Model): Capacity;
-  /** Whether the CPU takes less time over a call than a few slow reads from a GPU do. */
-  isBrief?(forecast: Supplied["forecast"]): boolean;
-}
-
-export class Engine<Model extends Loaded> {
+export class Engine {
   readonly scheduler: Scheduler;
   readonly #request: LoadRequest;
-  readonly #recipe: Recipe<Model>;
   readonly #progress: Progress;
-  readonly #supply: Supply;
+  /** Files that the store does not have, for a load after a GPU has failed. */
+  #unstored: OpenModel | undefined;
   /** The instances that read files. On the CPU, the model has another, made once its size is known. */
   readonly #readers = new Map<DeviceModule, DeviceBindings>();
   #onCpu: DeviceBindings | undefined;
-  #current!: { model: Model; info: ModelInfo };
+  #current!: { model: Model; info: ModelInfo; maxBatch: number };
   #threads = 1;
   #recovery: Promise<void> | undefined;
   /** Devices that have failed a call since one last succeeded. */
-  #strikes = 0;
-  #struck: Model | undefined;
+  #failuresInARow = 0;
+  #lastFailed: Model | undefined;
 
-  constructor(request: LoadRequest, progress: Progress, recipe: Recipe<Model>) {
+  constructor(request: LoadRequest, progress: Progress) {
     this.#request = request;
     this.#progress = progress;
-    this.#supply = new Supply(request, recipe.forecast, progress);
-    this.#recipe = recipe;
-    this.scheduler = new Scheduler(request.batching, () => recipe.capacity?.(this.model) ?? {});
+    const maxBatch = (): number => Math.min(request.options.maxBatch, this.#current.maxBatch);
+    this.scheduler = new Scheduler(request.batching, maxBatch);
   }
 
   /** It is replaced after its device fails. */
@@ -82,7 +51,7 @@ export class Engine<Model extends Loaded> {
 
   stats(): Stats {
     const memoryBytes = wasmBytes() + this.model.bufferBytes();
-    return { ...this.scheduler.tally.summarise(this.model.takePassCounts()), memoryBytes };
+    return { ...this.scheduler.stats.summarise(this.model.takePassCounts()), memoryBytes };
   }
 
   async load(): Promise<void> {
@@ -91,11 +60,18 @@ export class Engine<Model extends Loaded> {
   }
 
   async #loadOnBest(): Promise<void> {
-    const [{ device }, { isBrief }] = [this.#request, this.#recipe];
+    const { device, options } = this.#request;
     if (device === "cpu") return this.#loadOn(cpuModule(), []);
-    const findBrief =
-      isBrief && (() => this.#lend(cpuModule(), async ({ forecast }) => isBrief(forecast)));
-    const obstacle = await webgpuObstacle(device === "webgpu", findBrief);
+    const isSmall = async (): Promise<boolean> => {
+      const files = await this.#open(cpuModule());
+      await files.close();
+      return files.estimate.isSmall;
+    };
+    // A reply takes many passes, and their reads overlap.
+    const obstacle = await webgpuObstacle(
+      device === "webgpu",
+      options.task === "chat" ? undefined : isSmall,
+    );
     if (!obstacle) {
       askForSubgroups();
       return this.#loadOnGpu();
@@ -116,13 +92,13 @@ export class Engine<Model extends Loaded> {
     const { model } = this;
     try {
       await work(model);
-      if (model !== this.#struck) this.#strikes = 0;
+      if (model !== this.#lastFailed) this.#failuresInARow = 0;
     } catch (error) {
-      const isNews = model === this.model && model !== this.#struck && !this.#recovery;
+      const isNews = model === this.model && model !== this.#lastFailed && !this.#recovery;
       if (isNews && isDeviceFailure(error)) {
         this.#readers.get("webgpu")?.abandonDevice();
-        this.#struck = model;
-        this.#strikes++;
+        this.#lastFailed = model;
+        this.#failuresInARow++;
       }
       throw error;
     }
@@ -131,20 +107,22 @@ export class Engine<Model extends Loaded> {
   async #reload(): Promise<void> {
     const failed = this.model;
     const onGpu = (): Promise<void> => this.#loadOnGpu();
-    if (this.#request.device === "webgpu" || this.#strikes < 2) await onGpu();
+    if (this.#request.device === "webgpu" || this.#failuresInARow < 2) await onGpu();
     // The CPU's module may be out of reach, or its memory too small.
     else await this.#fallBack("WebGPU failed two calls in a row.").catch(onGpu);
-    this.scheduler.tally.summarise(failed.takePassCounts());
+    this.scheduler.stats.summarise(failed.takePassCounts());
     failed.free();
-    self.postMessage({ type: "moved", info: this.info } satisfies Moved);
+    platform.postToParent({ type: "moved", info: this.info } satisfies Moved);
   }
 
   async #loadOnGpu(): Promise<void> {
     try {
       await this.#loadOn("webgpu", []);
     } catch (error) {
-      this.#readers.get("webgpu")?.abandonDevice();
-      if (this.#request.device === "webgpu" || !isDeviceFailure(error)) throw error;
+      const reader = this.#readers.get("webgpu");
+      reader?.abandonDevice();
+      // With no reader, it is WebGPU's module that did not load.
+      if (this.#request.device === "webgpu" || (reader && !isDeviceFailure(error))) throw error;
       await this.#fallBack(`WebGPU failed. ${toFailure(error).message}`);
     }
   }
@@ -154,39 +132,57 @@ export class Engine<Model extends Loaded> {
   }
 
   async #loadOn(module: DeviceModule, notes: string[]): Promise<void> {
-    const device = module === "webgpu" ? "webgpu" : "cpu";
-    const model = await this.#lend(module, async (supplied, reader) => {
-      const bindings = device === "cpu" ? await this.#startCpu(module, supplied, notes) : reader;
-      const report = this.#progress.loading;
-      return this.#recipe.build({ bindings, module, supplied, report, notes });
-    });
+    const [device, files] = [
+      module === "webgpu" ? "webgpu" : "cpu",
+      await this.#open(module),
+    ] as const;
+    let model: Model;
+    try {
+      const bindings = await (device === "cpu"
+        ? this.#startCpu(module, files, notes)
+        : this.#reader(module));
+      model = await buildModel(files, module, bindings, this.#progress.loading);
+    } catch (error) {
+      await files.close(error);
+      if (files.stored && DiskFile.wereRevoked) return this.#loadOn(module, notes);
+      throw error;
+    }
+    await files.close();
     // A model on the CPU is never loaded again.
-    if (device === "cpu") this.#supply.release();
-    if (module === "cpu") notes.push("This browser has no relaxed SIMD, which is faster.");
-    const { obstacle } = this.#supply;
+    if (device === "cpu") this.#unstored = undefined;
+    const [{ obstacle, estimate }, note] = [files, model.note()];
+    if (note) notes.push(note);
+    if (module === "cpu")
+      notes.push("This browser or runtime has no relaxed SIMD, which is faster.");
     if (obstacle) notes.push(`The model runs from memory and is not stored, because ${obstacle}.`);
     const simd = module === "cpu-relaxed" ? "relaxed" : "simd128";
     const threads = device === "cpu" ? this.#threads : 1;
-    this.#current = { model, info: { device, dtype: model.dtype(), threads, simd, notes } };
+    const info: ModelInfo = { device, dtype: estimate.dtype, threads, simd, notes };
+    this.#current = { model, info, maxBatch: model.maxBatch() ?? Infinity };
   }
 
-  async #lend<Result>(
-    module: DeviceModule,
-    use: (supplied: Supplied, reader: DeviceBindings) => Promise<Result>,
-  ): Promise<Result> {
+  async #open(module: DeviceModule): Promise<OpenModel> {
+    const [reader, kept] = [await this.#reader(module), this.#unstored];
+    if (kept) return { ...kept, estimate: estimateOf(kept.open, reader) };
+    const files = await openModel({ ...this.#request, reader, progress: this.#progress });
+    if (!files.stored) this.#unstored = files;
+    return files;
+  }
+
+  async #reader(module: DeviceModule): Promise<DeviceBindings> {
     const reader =
       this.#readers.get(module) ?? (await instantiate(this.#request.assets, module)).bindings;
     this.#readers.set(module, reader);
-    return this.#supply.lend(reader, (supplied) => use(supplied, reader));
+    return reader;
   }
 
   async #startCpu(
     module: DeviceModule,
-    { forecast }: Supplied,
+    files: OpenModel,
     notes: string[],
   ): Promise<DeviceBindings> {
     if (this.#onCpu) return this.#onCpu;
-    const instance = await instantiate(this.#request.assets, module, forecast.mostBytes);
+    const instance = await instantiate(this.#request.assets, module, files.estimate.bytes);
     this.#threads = await startThreads(instance, this.#request, notes);
     this.#onCpu = instance.bindings;
     return instance.bindings;

@@ -14,24 +14,18 @@ export function toFailure(error: unknown): Failure {
   const trapped = error instanceof WebAssembly.RuntimeError && /unreachable/i.test(error.message);
   const refused = error instanceof RangeError && /memory|allocation/i.test(error.message);
   if (panic === undefined && (trapped || refused)) {
-    const message = "The browser ran out of memory. Load a smaller model, or at a smaller `dtype`.";
+    const message = "The model ran out of memory. Load a smaller model, or at a smaller `dtype`.";
     return { type: "failed", code: "out-of-memory", message };
   }
   const message = `Sotto has a fault: ${panic ?? error}. Load the model again, and report it.`;
   return { type: "failed", code: "internal", message };
 }
 
-/** Tells the page of an error that no call caught, so that it fails them all and none hangs. */
-export function reportCrashes(): void {
+/** Rust calls this function before it traps. */
+export function watchForPanics(): void {
   Object.assign(globalThis, {
     sottoPanicked(message: string): void {
       panic ??= message;
     },
   });
-  const report = (event: Event, error: unknown): void => {
-    event.preventDefault();
-    self.postMessage(toFailure(error));
-  };
-  self.addEventListener("error", (event) => report(event, event.error));
-  self.addEventListener("unhandledrejection", (event) => report(event, event.reason));
 }

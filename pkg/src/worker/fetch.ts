@@ -1,29 +1,21 @@
 /** Requests whose failures have a code. */
 
-import { SottoError } from "../errors.js";
-import { Gate } from "./gate.js";
+import { named, SottoError } from "../errors.js";
+import * as platform from "../platform/index.js";
+import { Semaphore } from "./semaphore.js";
 
 /** A connection that brings nothing for this long is dropped. */
 const STALL_MS = 30_000;
 
 /** A browser queues requests past its sixth to a host, and a queued one would seem stalled. */
-const blobs = new Gate(() => 4);
-
-export async function request(url: URL, init: RequestInit): Promise<Response> {
-  try {
-    return await fetch(url, init);
-  } catch (cause) {
-    const advice = "Check the connection, and that the server allows this origin (CORS).";
-    throw new SottoError("network", `${named(url)} could not be fetched. ${advice}`, { cause });
-  }
-}
+const blobs = new Semaphore(() => 4);
 
 /** Downloads a whole file. A browser keeps a large `Blob` on disk. */
 export function fetchBlob(url: URL, cancelled: AbortSignal): Promise<Blob> {
   const drop = new AbortController();
   const cancel = (): void => drop.abort();
   async function download(): Promise<Blob> {
-    const response = await watched(request(url, { signal: drop.signal }), drop);
+    const response = await watched(platform.fetchUrl(url, { signal: drop.signal }), drop);
     if (!response.ok) throw refused(url, response);
     const reader = response.body?.getReader();
     const parts: Blob[] = [];
@@ -69,9 +61,4 @@ export function refused(url: URL, response: Response): SottoError {
 export function brokeOff(url: URL, cause: unknown): SottoError {
   const advice = "Check the connection, then try again.";
   return new SottoError("network", `${named(url)} broke off. ${advice}`, { cause });
-}
-
-/** A query may hold a secret, and a data URL may be huge. */
-export function named(url: URL): string {
-  return url.href.slice(0, 300).replace(/[?#].*/, "");
 }

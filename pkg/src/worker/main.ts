@@ -1,49 +1,72 @@
-/** A model's worker. It takes a request and a port for each call. Its siblings run this script too. */
+/** A model's worker. It takes a request, with a port, for each call. Its helper workers run this script too. */
 
-import type { Calls, Join, Kind, Loading } from "../protocol.js";
+import "./disposal.js";
+import { convertToFile } from "../loading/convert.js";
+import { Progress } from "../loading/progress.js";
+import * as platform from "../platform/index.js";
+import type { Calls, Join, Kind, Loaded, Loading, LoadRequest } from "../protocol.js";
 import { Call } from "./call.js";
 import { generate } from "./chat/calls.js";
-import { type ChatEngine, loadChat } from "./chat/engine.js";
+import { Grammars } from "./chat/grammars.js";
+import { Prompts } from "./chat/prompts.js";
 import { download } from "./download.js";
 import { embed } from "./embed/calls.js";
-import { type EmbedEngine, loadEmbedder } from "./embed/engine.js";
-import { reportCrashes } from "./failures.js";
-import { Progress } from "./progress.js";
-import type { Lane, Scheduler, Ticket } from "./scheduler.js";
+import { Engine } from "./engine.js";
+import { toFailure, watchForPanics } from "./failures.js";
+import { instantiate } from "./modules.js";
+import type { Lane, Ticket } from "./scheduler.js";
+import { cpuModule } from "./simd.js";
 import { listen, transcribe } from "./speech/calls.js";
-import { loadSpeech, type SpeechEngine } from "./speech/engine.js";
-import { type ReaderRequest, read, runReader } from "./speech/reader.js";
+import { Reader, type ReaderRequest, read, runReader } from "./speech/reader.js";
 import { type HelpRequest, runHelper } from "./threads.js";
 
-// A worker loads one of these, and the page makes only the calls that it has.
-let speech: SpeechEngine;
-let chat: ChatEngine;
-let embedder: EmbedEngine;
-
-reportCrashes();
+// A worker loads one model, and the page makes only the calls that its task has.
+let engine: Engine;
+let reader: Reader;
+let chat: { prompts: Prompts; grammars: Grammars };
 
 const progressOf = (call: { reply(reply: Loading): void }): Progress =>
   new Progress((progress) => call.reply({ type: "progress", progress }));
 
+async function load(request: LoadRequest, progress: Progress): Promise<Loaded> {
+  const { assets, options } = request;
+  engine = new Engine(request, progress);
+  const startReader = async (): Promise<void> => {
+    if (options.task === "speech") reader = await Reader.start(assets);
+  };
+  await Promise.all([startReader(), engine.load()]);
+  const { info, model } = engine;
+  const sizes = { contextLength: 0, dimensions: 0, maxTokens: 0 };
+  if (options.task === "chat") {
+    // It must not change if the model moves to another device.
+    sizes.contextLength = options.cache.contextLength = model.contextLength();
+    chat = { prompts: await Prompts.load(engine, assets), grammars: new Grammars(engine, assets) };
+  } else if (options.task === "embed") {
+    [sizes.dimensions, sizes.maxTokens] = [model.dimensions(), model.maxTokens()];
+  }
+  return { type: "done", info, ...sizes };
+}
+
 /** Serves a call that needs the model's time. */
 function queue<K extends Kind>(
   port: MessagePort,
-  { scheduler }: { scheduler: Scheduler },
   lane: Lane,
   work: (call: Call<K>, ticket: Ticket) => Promise<void>,
 ): Promise<void> {
   return Call.serve<K>(port, (call) =>
-    scheduler.accept(lane, call.cancelled, (ticket) => work(call, ticket)),
+    engine.scheduler.accept(lane, call.cancelled, (ticket) => work(call, ticket)),
   );
 }
 
-type Request = Calls[Kind]["request"] | Join | HelpRequest | ReaderRequest;
+type Request = (Calls[Kind]["request"] | Join | HelpRequest | ReaderRequest) & {
+  port: MessagePort;
+};
 
-self.onmessage = ({ data: request, ports }: MessageEvent<Request>) => {
-  const port = ports[0] as MessagePort;
+function message(request: Request): unknown {
+  const { port } = request;
   switch (request.type) {
     case "join":
-      port.onmessage = self.onmessage as MessagePort["onmessage"];
+      port.onmessage = ({ data }) => message(data);
       return;
     case "help":
       return runHelper(request);
@@ -51,51 +74,49 @@ self.onmessage = ({ data: request, ports }: MessageEvent<Request>) => {
       return runReader(request);
     case "read":
       return Call.serve<"read">(port, (call) => read(request.file, call));
-    case "loadSpeech":
-      return Call.serve<"loadSpeech">(port, async (call) => {
-        speech = await loadSpeech(request, progressOf(call));
-        call.reply({ type: "done", info: speech.info });
-      });
-    case "loadChat":
-      return Call.serve<"loadChat">(port, async (call) => {
-        chat = await loadChat(request, progressOf(call));
-        call.reply({ type: "done", info: chat.info, contextLength: chat.model.contextLength() });
-      });
-    case "loadEmbedder":
-      return Call.serve<"loadEmbedder">(port, async (call) => {
-        embedder = await loadEmbedder(request, progressOf(call));
-        const { info, model } = embedder;
-        const sizes = { dimensions: model.dimensions(), maxTokens: model.maxTokens() };
-        call.reply({ type: "done", info, ...sizes });
-      });
+    case "load":
+      return Call.serve<"load">(port, async (call) =>
+        call.reply(await load(request, progressOf(call))),
+      );
     case "download":
       return Call.serve<"download">(port, async (call) => {
         await download(request, progressOf(call));
         call.reply({ type: "done" });
       });
+    case "convert":
+      return Call.serve<"convert">(port, async (call) => {
+        const { bindings } = await instantiate(request.assets, cpuModule());
+        const context = { ...request, reader: bindings, progress: progressOf(call) };
+        const { estimate, local } = await convertToFile(context, new URL(request.to));
+        call.reply({ type: "done", dtype: estimate.dtype, inputs: local });
+      });
     case "stats":
       return Call.serve<"stats">(port, async (call) =>
-        call.reply({ type: "done", stats: (speech ?? chat ?? embedder).stats() }),
+        call.reply({ type: "done", stats: engine.stats() }),
       );
     case "transcribe":
-      return queue<"transcribe">(port, speech, "ordinary", (call, ticket) =>
-        speech.use(() => transcribe(speech, request, call, ticket)),
+      return queue<"transcribe">(port, "ordinary", (call, ticket) =>
+        engine.use(() => transcribe(engine, reader, request, call, ticket)),
       );
     case "listen":
-      return queue<"listen">(port, speech, "live", (call, ticket) =>
-        speech.use(() => listen(speech, request, call, ticket)),
+      return queue<"listen">(port, "live", (call, ticket) =>
+        engine.use(() => listen(engine, request, call, ticket)),
       );
     case "generate":
-      return queue<"generate">(port, chat, "ordinary", (call, ticket) =>
-        generate(chat, request, call, ticket),
+      return queue<"generate">(port, "ordinary", (call, ticket) =>
+        generate(engine, chat, request, call, ticket),
       );
     case "embed":
-      return queue<"embed">(port, embedder, "ordinary", (call, ticket) =>
-        embed(embedder, request, call, ticket),
+      return queue<"embed">(port, "ordinary", (call, ticket) =>
+        embed(engine, request, call, ticket),
       );
     case "countTokens":
       return Call.serve<"countTokens">(port, async (call) =>
         call.reply({ type: "done", count: chat.prompts.encode(request.input).length }),
       );
   }
-};
+}
+
+watchForPanics();
+// The page is told of an error that no call caught, so that it fails them all and none hangs.
+platform.serve({ message, error: (error) => platform.postToParent(toFailure(error)) });

@@ -1,6 +1,7 @@
 /** Loads the package's modules. */
 
 import { missingAsset } from "../errors.js";
+import * as platform from "../platform/index.js";
 import type { Assets, DeviceModule, ModuleName } from "../protocol.js";
 
 export type DeviceBindings = typeof import("../../wasm/cpu/cpu.js");
@@ -61,16 +62,9 @@ export async function compile(assets: Assets, name: ModuleName): Promise<Compile
   const known = compiled.get(name);
   if (known) return known;
   const { js, wasm } = assets.modules[name];
-  const fetchModule = async (): Promise<WebAssembly.Module> => {
-    const response = await fetch(wasm);
-    // Only this way does a browser keep the compiled code for the next visit.
-    return response.headers.get("content-type") === "application/wasm"
-      ? WebAssembly.compileStreaming(response)
-      : WebAssembly.compile(await response.arrayBuffer());
-  };
   const [{ bind }, module] = await Promise.all([
     importAsset<Pick<Compiled, "bind">>(js),
-    fetchModule().catch((error: unknown) => Promise.reject(missingAsset(wasm, error))),
+    platform.compileWasm(wasm).catch((error: unknown) => Promise.reject(missingAsset(wasm, error))),
   ]);
   compiled.set(name, { bind, module });
   return { bind, module };

@@ -7,13 +7,12 @@ import type { Host } from "../../wasm/cpu/cpu.js";
 import { Deferred } from "../deferred.js";
 import { SottoError } from "../errors.js";
 import type { BatchingOptions } from "../model.js";
-import { Gate } from "./gate.js";
-import { Tally, type Timing } from "./tally.js";
+import * as platform from "../platform/index.js";
+import { Semaphore } from "./semaphore.js";
+import { StatsCollector, type Timing } from "./stats.js";
 
 /** How long a computation runs before waiting messages are let in. */
 const SLICE_MS = 8;
-/** A GPU takes up to this many rows in the launches of one. */
-const BATCH_SIZE = 16;
 const QUEUE_SIZE = 1024;
 
 /** Live speech goes ahead of everything else. */
@@ -27,41 +26,29 @@ export interface Ticket {
   signal: AbortSignal;
 }
 
-/** What suits a kind of model. */
-export interface Capacity {
-  /** The default of `maxBatchSize`. */
-  batchSize?: number;
-  /** The most that its memory allows. */
-  places?: number;
-}
-
 export class Scheduler {
-  readonly tally = new Tally();
+  readonly stats = new StatsCollector();
   readonly #options: BatchingOptions;
-  readonly #capacity: () => Capacity;
-  readonly #gates = { live: new Gate(() => this.places), ordinary: new Gate(() => this.places) };
+  readonly #maxBatch: () => number;
+  readonly #slots = {
+    live: new Semaphore(() => this.maxBatch),
+    ordinary: new Semaphore(() => this.maxBatch),
+  };
   readonly #calls = { live: 0, ordinary: 0 };
-  readonly #channel = new MessageChannel();
-  readonly #yielded: (() => void)[] = [];
   #sliceStart = 0;
   /** The live work that is under way. */
   readonly #live = new Set<Promise<unknown>>();
   /** An idle model is waiting for a batch to fill. */
   #filling: Deferred | undefined;
 
-  constructor(options: BatchingOptions, capacity: () => Capacity) {
+  constructor(options: BatchingOptions, maxBatch: () => number) {
     this.#options = options;
-    this.#capacity = capacity;
-    this.#channel.port1.onmessage = () => {
-      this.#sliceStart = performance.now();
-      this.#yielded.shift()?.();
-    };
+    this.#maxBatch = maxBatch;
   }
 
   /** The most sequences of one lane that are worked on together. */
-  get places(): number {
-    const { batchSize = BATCH_SIZE, places = Infinity } = this.#capacity();
-    return Math.min(this.#options.maxBatchSize ?? batchSize, places);
+  get maxBatch(): number {
+    return this.#maxBatch();
   }
 
   /** The calls of `lane` that have not ended. */
@@ -82,14 +69,14 @@ export class Scheduler {
     }
     this.#calls[lane]++;
     try {
-      return await call({ lane, signal, timing: this.tally.timing() });
+      return await call({ lane, signal, timing: this.stats.timing() });
     } finally {
       this.#calls[lane]--;
     }
   }
 
   /**
-   * Does some of a call's work once it has a place. It rejects if the call is cancelled before.
+   * Does some of a call's work once it has a batch slot. It rejects if the call is cancelled before.
    * Work that `isFull` has a batch of its own, and waits for no more.
    */
   run<Result>(
@@ -110,7 +97,7 @@ export class Scheduler {
       signal.throwIfAborted();
       return timing.computing(() => work(host));
     };
-    const done = timing.queued(() => this.#gates[lane].admit(admitted, signal));
+    const done = timing.queued(() => this.#slots[lane].admit(admitted, signal));
     if (lane === "live") {
       const ended: Promise<unknown> = done.catch(() => {}).then(() => this.#live.delete(ended));
       this.#live.add(ended);
@@ -123,24 +110,22 @@ export class Scheduler {
     return performance.now() - this.#sliceStart < SLICE_MS ? undefined : this.#yield(lane);
   }
 
-  /** Resolves after the messages that are waiting, and after live work. A timer would add 4 ms. */
+  /** Resolves after the messages that are waiting, and after live work. */
   async #yield(lane: Lane): Promise<void> {
-    await new Promise<void>((resolve) => {
-      this.#yielded.push(resolve);
-      this.#channel.port2.postMessage(null);
-    });
+    await platform.nextTask();
+    this.#sliceStart = performance.now();
     if (lane !== "live" && this.#live.size > 0) await Promise.all(this.#live);
   }
 
   /** With `maxQueueDelayMs`, work that finds the model idle waits for more. */
   async #fill(isFull: boolean, signal: AbortSignal): Promise<void> {
-    const [{ maxQueueDelayMs }, gate] = [this.#options, this.#gates.ordinary];
-    if (maxQueueDelayMs && gate.running === 1) {
+    const [{ maxQueueDelayMs }, slots] = [this.#options, this.#slots.ordinary];
+    if (maxQueueDelayMs && slots.running === 1) {
       this.#filling = new Deferred();
       const timer = setTimeout(this.#filling.resolve, maxQueueDelayMs);
       this.#filling.promise.then(() => clearTimeout(timer));
     }
-    if (isFull || gate.isFull) this.#filling?.resolve();
+    if (isFull || slots.isFull) this.#filling?.resolve();
     if (!this.#filling || signal.aborted) return;
     const aborted = new Deferred();
     const leave = (): void => aborted.resolve();

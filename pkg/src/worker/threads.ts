@@ -1,9 +1,10 @@
 /** Chooses how many threads a model gets, and starts its helpers. */
 
+import * as platform from "../platform/index.js";
 import type { DeviceModule, LoadRequest } from "../protocol.js";
+import { type HelperWorker, startHelperWorker } from "./helper-worker.js";
 import type { Instance } from "./modules.js";
 import { createPool, help, type Work } from "./pool.js";
-import { type Sibling, startSibling } from "./sibling.js";
 
 const MOST_BY_DEFAULT = 8;
 const HEADERS =
@@ -25,7 +26,7 @@ export async function startThreads(
   { threads: asked, poolState: state }: LoadRequest,
   notes: string[],
 ): Promise<number> {
-  const cores = navigator.hardwareConcurrency;
+  const cores = platform.cores();
   // The other half is usually slow cores, or second threads of the same ones.
   const usual = Math.min(Math.max(Math.floor(cores / 2), 2), MOST_BY_DEFAULT);
   const threads = Math.min(asked ?? usual, cores);
@@ -36,10 +37,10 @@ export async function startThreads(
   if (asked && asked > cores) notes.push(`Threads are limited to this device's cores: ${cores}.`);
   if (threads === 1 || !state) return 1;
 
-  const start = (thread: number): Promise<Sibling | undefined> => {
+  const start = (thread: number): Promise<HelperWorker | undefined> => {
     const stack = bindings.newStack();
     const request: HelpRequest = { type: "help", module, memory, state, stack, thread };
-    return startSibling("sotto-helper", request);
+    return startHelperWorker("sotto-helper", request);
   };
   const helpers = await Promise.all(Array.from({ length: threads - 1 }, (_, at) => start(at + 1)));
   if (helpers.includes(undefined)) {
@@ -62,6 +63,6 @@ export function runHelper({ module, memory, state, stack, thread }: HelpRequest)
   }
   const { exports } = new WebAssembly.Instance(module, imports);
   (exports.__stack_pointer as WebAssembly.Global).value = stack;
-  self.postMessage("ready");
+  platform.postToParent("ready");
   help(state, exports.work as Work, thread);
 }

@@ -1,5 +1,7 @@
 /** Whether to use WebGPU, which is decided before its module is fetched. */
 
+import * as platform from "../platform/index.js";
+
 // TypeScript's own library has WebGPU's types, but not these constants.
 declare const GPUBufferUsage: Record<"MAP_READ" | "COPY_DST", number>;
 declare const GPUMapMode: Record<"READ", number>;
@@ -8,15 +10,16 @@ declare const GPUMapMode: Record<"READ", number>;
 const SLOW_READ_MS = 30;
 
 /**
- * Why WebGPU should not be used, if there is a reason. `isBrief` says whether the model's calls
+ * Why WebGPU should not be used, if there is a reason. `isSmall` says whether the model's calls
  * take the CPU less time than a few slow reads do.
  */
 export async function webgpuObstacle(
   isForced: boolean,
-  isBrief: (() => Promise<boolean>) | undefined,
+  isSmall: (() => Promise<boolean>) | undefined,
 ): Promise<string | undefined> {
-  if (!navigator.gpu) return "this browser has no WebGPU in workers, or the page is not secure";
-  const adapter = await navigator.gpu
+  const gpu = platform.gpu();
+  if (!gpu) return "there is no WebGPU in workers here, or the page is not secure";
+  const adapter = await gpu
     .requestAdapter({ powerPreference: "high-performance" })
     .catch(() => null);
   if (!adapter)
@@ -28,8 +31,8 @@ export async function webgpuObstacle(
     return "the only WebGPU adapter is a software one, which is slower than the CPU path";
   }
   // A device that fails here fails again in the load, which reports it.
-  const delay = isBrief ? await readBackMs(adapter).catch(() => 0) : 0;
-  if (delay < SLOW_READ_MS || !(await isBrief?.())) return undefined;
+  const delay = isSmall ? await readBackMs(adapter).catch(() => 0) : 0;
+  if (delay < SLOW_READ_MS || !(await isSmall?.())) return undefined;
   const cost = `each result from WebGPU takes this browser ${Math.round(delay)} ms`;
   return `${cost}, which is more than it saves with a model this small`;
 }

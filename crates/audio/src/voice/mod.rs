@@ -21,8 +21,8 @@ const QUIETEST: f32 = 1e-5;
 /// A burst of speech has begun above the first of these probabilities, and ended below the second.
 const BURST: [f32; 2] = [0.5, 0.15];
 
-/// The LSTM learns to take a sound that keeps coming back for background, and so stops hearing a
-/// string of digits or a repeated word. A second state, which is cleared after each burst, hears
+/// The LSTM learns to take a sound that keeps coming back for background, and so misses a
+/// string of digits or a repeated word. A second state, which is cleared after each burst, detects
 /// those. The first is better in noise, so a frame gets the higher of their probabilities.
 pub struct VoiceDetector {
     samples: [f32; CONTEXT + FRAME],

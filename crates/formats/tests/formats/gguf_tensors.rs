@@ -19,7 +19,7 @@ fn every_type_has_the_python_packages_values() {
         assert_eq!(bits(&rows(&mut checkpoint, name).unwrap()), expected, "{name}");
 
         let (reads, mut values) = (file.reads.get(), Vec::new());
-        let take = |blocks: &[Q8Block]| values.extend(blocks.iter().flat_map(Q8Block::dequantise));
+        let take = |blocks: &[Q8Block]| values.extend(blocks.iter().flat_map(Q8Block::dequantize));
         let exact = checkpoint.read_blocks(name, &tensor.shape, take).unwrap();
         assert_eq!(exact, ["Q8_0", "Q4_0", "Q5_0"].contains(&name));
         assert_eq!(file.reads.get() > reads, exact);
@@ -45,7 +45,7 @@ fn four_bit_types_keep_their_values_in_four_bits() {
                 expected.iter().fold(0.0, |most, value| (value - expected[0]).abs().max(most));
             let share = if spread < largest / 2.0 { 1.0 / 15.0 } else { 1.0 / 500.0 };
             let bound = if name == "Q4_0" { 0.0 } else { share * largest + 1e-6 };
-            for (value, expected) in block.dequantise().iter().zip(expected) {
+            for (value, expected) in block.dequantize().iter().zip(expected) {
                 assert!((value - expected).abs() <= bound, "{name}: {value} is not {expected}");
             }
         }
@@ -80,7 +80,7 @@ fn a_large_tensor_comes_in_small_pieces_of_whole_rows() {
             seen += values;
         };
         checkpoint.read_rows("w", shape, |rows| check(rows.len(), rows[0])).unwrap();
-        let take = |blocks: &[Q8Block]| check(blocks.len() * 32, blocks[0].dequantise()[0]);
+        let take = |blocks: &[Q8Block]| check(blocks.len() * 32, blocks[0].dequantize()[0]);
         checkpoint.read_blocks("w", shape, take).unwrap();
         assert_eq!(seen, 2 * 1_152_000);
     }

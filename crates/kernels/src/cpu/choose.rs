@@ -5,22 +5,26 @@ use crate::select;
 
 const NEVER: f32 = f32::NEG_INFINITY;
 
-/// Each pick and its log-probability. `unread` is newest first.
-pub fn row(logits: &mut [f32], Rule { restriction, pick }: &Rule, unread: &[f32]) -> Vec<[f32; 2]> {
+/// Each pick and its log-probability. `pending` is newest first.
+pub fn row(
+    logits: &mut [f32],
+    Rule { restriction, pick }: &Rule,
+    pending: &[f32],
+) -> Vec<[f32; 2]> {
     if !logits[0].is_finite() {
         return vec![[NOT_A_NUMBER, 0.0]];
     }
-    let unread = unread.iter().rev().map(|&token| token as u32);
+    let pending = pending.iter().rev().map(|&token| token as u32);
     if let Some(Penalty { factor, seen }) = &restriction.penalty {
-        let more = TokenSet::from_iter(unread.clone());
-        let seen = seen.words().zip(more.words()).map(|(known, unread)| known | unread);
+        let more = TokenSet::from_iter(pending.clone());
+        let seen = seen.words().zip(more.words()).map(|(known, pending)| known | pending);
         each(logits, seen, |logit| logit * if logit < 0.0 { *factor } else { factor.recip() });
     }
     if let Some(allowed) = &restriction.allowed {
         each(logits, allowed.words().map(|word| !word), |_| NEVER);
     }
     if let Some(timestamps) = &restriction.timestamps {
-        let chosen = timestamps.chosen.iter().copied().chain(unread).collect();
+        let chosen = timestamps.chosen.iter().copied().chain(pending).collect();
         order_timestamps(Timestamps { chosen, ..*timestamps }, logits);
     }
 

@@ -1,8 +1,8 @@
-//! The f32 product tile of attention, whose operands are not packed.
+//! The f32 matmul tile of attention, whose operands are not packed.
 
 use wide::f32x4;
 
-use super::fence::Fence;
+use super::barrier::OptimizationBarrier;
 use super::simd::fma;
 
 /// Floats laid out as rows a fixed distance apart.
@@ -38,7 +38,7 @@ pub fn accumulate<const ROWS: usize, const VECTORS: usize>(
     assert!(depth > 0 && (ROWS - 1) * a.stride + depth <= a.values.len());
     assert!((depth - 1) * b.stride + 4 * VECTORS <= b.values.len());
     let (mut left, mut right) = (a.values.as_ptr(), b.values.as_ptr());
-    let fence = Fence::new();
+    let barrier = OptimizationBarrier::new();
 
     // A macro, since a closure would not be inlined with the caller's target features.
     macro_rules! step {
@@ -56,17 +56,17 @@ pub fn accumulate<const ROWS: usize, const VECTORS: usize>(
         };
     }
     for _ in 0..depth / 4 {
-        [left, right] = [left, right].map(|at| at.map_addr(|address| fence.hide(address)));
+        [left, right] = [left, right].map(|at| at.map_addr(|address| barrier.hide(address)));
         step!(0);
-        if fence.trips(0) {
+        if barrier.trips(0) {
             return;
         }
         step!(1);
-        if fence.trips(1) {
+        if barrier.trips(1) {
             return;
         }
         step!(2);
-        if fence.trips(2) {
+        if barrier.trips(2) {
             return;
         }
         step!(3);

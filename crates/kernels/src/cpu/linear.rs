@@ -1,4 +1,4 @@
-//! A linear layer: the product, and while its sums are in cache the bias, activation and residual.
+//! A linear layer: the matmul, and while its sums are in cache the bias, activation and residual.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -6,8 +6,8 @@ use std::ops::Range;
 use burn::backend::flex::FlexTensor;
 use wide::f32x4;
 
-use super::product::{Product, Sums, TILE};
-use super::sheet::{self, Cell, Sheet};
+use super::matmul::{Matmul, Sums, TILE};
+use super::output::{self, Cell, OutputBuffer};
 use super::simd::{gelu, gelu_tanh, kernel, silu};
 use super::threads;
 use crate::matrix::{GROUP, MatrixLayout};
@@ -32,28 +32,28 @@ pub struct Layer<'a> {
 
 /// Prepared rows, and where their results go.
 struct Band<'a> {
-    product: Product,
+    matmul: Matmul,
     tiles: &'a [f32x4],
     first_row: usize,
-    out: &'a Sheet<'a>,
+    out: &'a OutputBuffer<'a>,
 }
 
 impl Layer<'_> {
     #[allow(unsafe_code)]
     pub fn apply(&self, x: &[f32]) -> FlexTensor {
         let MatrixLayout { inputs, outputs, precision } = self.layout;
-        let product = Product::new(precision);
-        let fill = |out: Sheet| {
+        let matmul = Matmul::new(precision);
+        let fill = |out: OutputBuffer| {
             PREPARED.with_borrow_mut(|prepared| {
                 for (band, x) in x.chunks(BAND * inputs).enumerate() {
-                    let tiles = prepare(product, x, inputs, prepared);
-                    let band = Band { product, tiles, first_row: band * BAND, out: &out };
+                    let tiles = prepare(matmul, x, inputs, prepared);
+                    let band = Band { matmul, tiles, first_row: band * BAND, out: &out };
                     self.multiply(&band, x.len() / inputs);
                 }
             });
         };
         // SAFETY: the bands cover every row, and a band's items every group of its rows.
-        unsafe { sheet::by_cells(x.len() / inputs, self.activation.columns(outputs), fill) }
+        unsafe { output::by_cells(x.len() / inputs, self.activation.columns(outputs), fill) }
     }
 
     fn multiply(&self, band: &Band, rows: usize) {
@@ -72,14 +72,14 @@ impl Layer<'_> {
     #[allow(unsafe_code)]
     fn item(&self, band: &Band, rows: Range<usize>, groups: Range<usize>, sums: &mut [Sums]) {
         let (size, words) =
-            (band.product.row_vectors(self.layout.inputs), self.layout.group_words());
+            (band.matmul.row_vectors(self.layout.inputs), self.layout.group_words());
         let weights = &self.words[groups.start * words..groups.end * words];
         let columns = |outputs| self.activation.columns(outputs);
         let outputs = groups.start * GROUP..self.layout.outputs.min(groups.end * GROUP);
         for first in rows.clone().step_by(TILE) {
             let count = TILE.min(rows.end - first);
             let tile = (&band.tiles[first * size..][..count * size], count);
-            band.product.multiply(tile, weights, sums, ITEM.1);
+            band.matmul.multiply(tile, weights, sums, ITEM.1);
             for (row, sums) in (band.first_row + first..).zip(sums.chunks_mut(ITEM.1)).take(count) {
                 // SAFETY: no other item has these rows and groups.
                 let out =
@@ -94,21 +94,21 @@ impl Layer<'_> {
 }
 
 fn prepare<'a>(
-    product: Product,
+    matmul: Matmul,
     x: &[f32],
     inputs: usize,
-    room: &'a mut Vec<f32x4>,
+    scratch: &'a mut Vec<f32x4>,
 ) -> &'a [f32x4] {
-    let size = product.row_vectors(inputs);
+    let size = matmul.row_vectors(inputs);
     let length = x.len() / inputs * size;
-    room.resize(room.len().max(length), f32x4::ZERO);
-    threads::chunks(&mut room[..length], TILE * size, |index, tile| {
+    scratch.resize(scratch.len().max(length), f32x4::ZERO);
+    threads::chunks(&mut scratch[..length], TILE * size, |index, tile| {
         let rows = tile.len() / size;
         for (row, values) in x[index * TILE * inputs..].chunks(inputs).take(rows).enumerate() {
-            product.prepare(values, tile, row, rows);
+            matmul.prepare(values, tile, row, rows);
         }
     });
-    &room[..length]
+    &scratch[..length]
 }
 
 kernel! {

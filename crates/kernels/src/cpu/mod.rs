@@ -1,14 +1,14 @@
 //! The fused operations on burn's Flex backend.
 
 mod attention;
+mod barrier;
 mod choose;
-mod fence;
 mod gemm;
 mod linear;
+mod matmul;
 mod norm;
-mod product;
+mod output;
 mod rotary;
-mod sheet;
 mod simd;
 mod threads;
 
@@ -19,12 +19,12 @@ use bytemuck::Pod;
 
 pub use self::attention::page_words;
 use self::gemm::Strided;
-use self::sheet::by_rows;
+use self::output::by_rows;
 pub use self::simd::sum_exp;
 #[cfg(not(target_arch = "wasm32"))]
 pub use self::threads::set_threads;
 use crate::backend::{Fused, Maybe};
-use crate::choice::{NO_TOKEN, Rule, TRAIL};
+use crate::choice::{HISTORY, NO_TOKEN, Rule};
 use crate::kv::{Attending, PageLayout};
 use crate::matrix::MatrixLayout;
 use crate::ops::{Activation, Norm, Rotary};
@@ -81,15 +81,15 @@ impl Fused for Flex {
         words: FlexTensor,
         layout: MatrixLayout,
         outputs: &[u32],
-        trail: Maybe<Self>,
+        history: Maybe<Self>,
         added: Maybe<Self>,
     ) -> FlexTensor {
         let (added, words) = (Dense::optional(added), Dense::new(words));
         let (added, words) = (added.as_ref().map(Dense::rows), words.values());
-        let trail = Dense::optional(trail);
-        let trail = trail.as_ref().map(Dense::values::<f32>);
+        let history = Dense::optional(history);
+        let history = history.as_ref().map(Dense::values::<f32>);
         by_rows(outputs.len(), layout.inputs, |row, out| {
-            let token = trail.map_or(outputs[row], |trail| trail[row * TRAIL] as u32);
+            let token = history.map_or(outputs[row], |history| history[row * HISTORY] as u32);
             layout.unpack(words, token as usize, out);
             let terms = added.map(|added| added.row(row)).unwrap_or_default();
             out.iter_mut().zip(terms).for_each(|(out, term)| *out += term);
@@ -108,7 +108,7 @@ impl Fused for Flex {
         let (x, weight) = (x.rows(), weight.values());
         by_rows(rows, columns, |row, out| {
             let statistics = norm::statistics(kind, x.row(row), epsilon);
-            norm::normalise(statistics, x.row(row), weight, bias, out);
+            norm::normalize(statistics, x.row(row), weight, bias, out);
         })
     }
 
@@ -192,23 +192,24 @@ impl Fused for Flex {
         logits: FlexTensor,
         rules: &[Rule],
         earlier: Maybe<Self>,
-        unread: usize,
+        pending: usize,
     ) -> (FlexTensor, FlexTensor) {
         let (earlier, mut picked) = (Dense::optional(earlier), Vec::new());
         let earlier = earlier.as_ref().map(Dense::values::<f32>);
-        let unread = |row: usize| earlier.map_or(&[][..], |all| &all[row * TRAIL..][..unread]);
+        let pending = |row: usize| earlier.map_or(&[][..], |all| &all[row * HISTORY..][..pending]);
         Dense::new(logits).change(|logits| {
             let rows = logits.chunks_exact_mut(logits.len() / rules.len()).zip(rules).enumerate();
-            picked.extend(rows.map(|(row, (logits, rule))| choose::row(logits, rule, unread(row))));
+            picked
+                .extend(rows.map(|(row, (logits, rule))| choose::row(logits, rule, pending(row))));
         });
         let picks = by_rows(rules.len(), 2 * Rule::most_picks(rules), |row, out| {
             out.as_chunks_mut().0.fill([NO_TOKEN, 0.0]);
             out[..2 * picked[row].len()].copy_from_slice(picked[row].as_flattened());
         });
-        let trail = by_rows(rules.len(), TRAIL, |row, out| {
+        let history = by_rows(rules.len(), HISTORY, |row, out| {
             out[0] = picked[row].first().map_or(0.0, |[token, _]| token.max(0.0));
-            out[1..][..unread(row).len()].copy_from_slice(unread(row));
+            out[1..][..pending(row).len()].copy_from_slice(pending(row));
         });
-        (picks, trail)
+        (picks, history)
     }
 }

@@ -10,7 +10,7 @@ pub fn statistics(kind: Norm, row: &[f32], epsilon: f32) -> (f32, f32) {
     (mean, 1.0 / (squares / width + epsilon).sqrt())
 }
 
-pub fn normalise(
+pub fn normalize(
     (mean, inverse): (f32, f32),
     row: &[f32],
     weight: &[f32],

@@ -1,4 +1,4 @@
-use super::norm::{normalise, statistics};
+use super::norm::{normalize, statistics};
 use crate::kv::HeadShape;
 use crate::ops::{Norm, Rotary};
 
@@ -18,7 +18,7 @@ pub fn rotate(
     for (index, (head, given)) in heads.take(shape.query_heads() + shape.heads).enumerate() {
         if let Some(gains) = gains {
             let first = if index < shape.query_heads() { 0 } else { shape.width };
-            normalise(statistics(Norm::Rms, given, epsilon), given, &gains[first..], None, head);
+            normalize(statistics(Norm::Rms, given, epsilon), given, &gains[first..], None, head);
         }
         if interleaved {
             turn(head.as_chunks_mut().0.iter_mut().map(|[a, b]| (a, b)), cos, sin);

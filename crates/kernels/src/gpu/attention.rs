@@ -6,7 +6,7 @@ use burn::tensor::DType;
 use super::memory::Part;
 use super::recorder::Launch;
 use super::shaders::{Heads, Shader};
-use super::{Gpu, Holding, dims};
+use super::{Gpu, Resident, dims};
 use crate::kv::PageLayout;
 use crate::{Attending, Rotary};
 
@@ -19,13 +19,13 @@ const BAND_WORDS: usize = 5;
 
 /// A store, and the rows that an operation brings to it.
 #[derive(Clone, Copy)]
-pub struct Visit<'a> {
+pub struct Operands<'a> {
     pub pages: &'a CubeTensor,
     pub layout: PageLayout,
     pub x: &'a CubeTensor,
 }
 
-impl Visit<'_> {
+impl Operands<'_> {
     fn heads(&self) -> Heads {
         let (precision, width) = (self.layout.precision, self.layout.shape.width);
         Heads { precision, width, is_aligned: (width | dims(self.x)[1]).is_multiple_of(4) }
@@ -83,7 +83,7 @@ impl Gpu {
         kept: usize,
         capacity: usize,
     ) -> CubeTensor {
-        self.note(Holding::Pages(layout));
+        self.note(Resident::Pages(layout));
         self.sweep();
         let (heads, page) = (layout.shape.heads, layout.gpu_head_bytes());
         let new =
@@ -99,12 +99,12 @@ impl Gpu {
     }
 
     pub(super) fn copy_page(&mut self, pages: &CubeTensor, layout: PageLayout, from: u32, to: u32) {
-        let visit = Visit { pages, layout, x: pages };
+        let paged = Operands { pages, layout, x: pages };
         for part in self.memory.parts(pages) {
             self.recorder.launch(Launch {
-                shader: Shader::CopyPage(visit.heads()),
+                shader: Shader::CopyPage(paged.heads()),
                 groups: part.units.len(),
-                arguments: &visit.arguments(part),
+                arguments: &paged.arguments(part),
                 list: &[from, to],
                 writes: &[&part.buffer],
                 reads: &[],
@@ -116,11 +116,11 @@ impl Gpu {
     /// Gives the queries, if they turn.
     pub(super) fn store(
         &mut self,
-        visit: Visit,
+        paged: Operands,
         slots: &[u32],
         turn: Option<(Rotary, &CubeTensor, Option<&CubeTensor>)>,
     ) -> CubeTensor {
-        let shape = visit.layout.shape;
+        let shape = paged.layout.shape;
         let out = self.memory.scratch(slots.len(), turn.map_or(1, |_| shape.query_columns()));
         let rest = turn.map_or([0; 4], |(rotary, angles, gains)| {
             [
@@ -130,14 +130,14 @@ impl Gpu {
                 rotary.epsilon.to_bits() as usize,
             ]
         });
-        let operands = [Some(visit.x), turn.map(|turn| turn.1), turn.and_then(|turn| turn.2)];
+        let operands = [Some(paged.x), turn.map(|turn| turn.1), turn.and_then(|turn| turn.2)];
         let members = 2 + turn.map_or(0, |_| shape.group);
-        for part in self.memory.parts(visit.pages) {
+        for part in self.memory.parts(paged.pages) {
             let invocations = slots.len() * part.units.len() * members * shape.width.div_ceil(4);
             self.recorder.launch(Launch {
-                shader: Shader::Store(visit.heads()),
+                shader: Shader::Store(paged.heads()),
                 groups: invocations.div_ceil(WORKGROUP),
-                arguments: &[&visit.arguments(part)[..], &rest].concat(),
+                arguments: &[&paged.arguments(part)[..], &rest].concat(),
                 list: slots,
                 writes: &[&part.buffer, self.memory.buffer(&out)],
                 reads: &operands.map(|it| it.map(|it| self.memory.buffer(it))),
@@ -147,12 +147,12 @@ impl Gpu {
         out
     }
 
-    pub(super) fn attention(&mut self, visit: Visit, sequences: &[Attending]) -> CubeTensor {
-        let shape = visit.layout.shape;
-        let out = self.memory.scratch(dims(visit.x)[0], shape.query_columns());
+    pub(super) fn attention(&mut self, paged: Operands, sequences: &[Attending]) -> CubeTensor {
+        let shape = paged.layout.shape;
+        let out = self.memory.scratch(dims(paged.x)[0], shape.query_columns());
         let forms = [
-            (Shader::AttentionRow(visit.heads()), 1),
-            (Shader::AttentionTile(visit.heads()), TILE_ROWS),
+            (Shader::AttentionRow(paged.heads()), 1),
+            (Shader::AttentionTile(paged.heads()), TILE_ROWS),
         ];
         for (shader, height) in forms {
             let wanted = |sequence: &Attending| (sequence.rows <= FEW_QUERIES) == (height == 1);
@@ -162,15 +162,15 @@ impl Gpu {
                 .filter(|it| wanted(it))
                 .map(|it| it.rows as u64 * it.keys as u64)
                 .sum();
-            for part in self.memory.parts(visit.pages).iter().filter(|_| count > 0) {
+            for part in self.memory.parts(paged.pages).iter().filter(|_| count > 0) {
                 let heads = part.units.len() * shape.group;
                 self.recorder.launch(Launch {
                     shader,
                     groups: count * heads,
-                    arguments: &visit.arguments(part),
+                    arguments: &paged.arguments(part),
                     list: &list,
                     writes: &[self.memory.buffer(&out)],
-                    reads: &[Some(self.memory.buffer(visit.x)), Some(&part.buffer)],
+                    reads: &[Some(self.memory.buffer(paged.x)), Some(&part.buffer)],
                     multiplications: scores * (2 * heads * shape.width) as u64,
                 });
             }
@@ -180,21 +180,21 @@ impl Gpu {
 
     pub(super) fn attention_scores(
         &mut self,
-        visit: Visit,
+        paged: Operands,
         head: usize,
         sequence: Attending,
     ) -> CubeTensor {
-        let (Attending { rows, keys, pages, .. }, group) = (sequence, visit.layout.shape.group);
+        let (Attending { rows, keys, pages, .. }, group) = (sequence, paged.layout.shape.group);
         let out = self.memory.scratch(rows, keys);
-        let part = part_with(self.memory.parts(visit.pages), head / group);
+        let part = part_with(self.memory.parts(paged.pages), head / group);
         let start = [0, rows, keys, 0, BAND_WORDS + 1, head - part.units.start * group];
         self.recorder.launch(Launch {
-            shader: Shader::AttentionScores(visit.heads()),
+            shader: Shader::AttentionScores(paged.heads()),
             groups: (rows * keys).div_ceil(WORKGROUP),
-            arguments: &visit.arguments(part),
+            arguments: &paged.arguments(part),
             list: &[&start.map(|word| word as u32), pages].concat(),
             writes: &[self.memory.buffer(&out)],
-            reads: &[Some(self.memory.buffer(visit.x)), Some(&part.buffer)],
+            reads: &[Some(self.memory.buffer(paged.x)), Some(&part.buffer)],
             multiplications: 0,
         });
         out

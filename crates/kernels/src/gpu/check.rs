@@ -8,9 +8,9 @@ use web_time::Instant;
 
 use super::attention::FEW_QUERIES;
 use super::linear::FEW_ROWS;
-use super::{Gpu, Holding, with};
+use super::{Gpu, Resident, with};
 use crate::kv::PageLayout;
-use crate::pace::Pace;
+use crate::pipelining::Pipelining;
 use crate::{
     Activation, Attending, DeviceError, HeadShape, KvStore, MatrixBuilder, Norm, PAGE, Penalty,
     Pick, Precision, Restriction, Rotary, Rule, Sampler, Timestamps, TokenSet, download, ops,
@@ -37,7 +37,7 @@ fn noise(count: usize) -> Vec<f32> {
     (0..count).map(|index| (hash(index) >> 8) as f32 / (1 << 23) as f32 - 1.0).collect()
 }
 
-fn sheet(rows: usize, columns: usize, device: &Device) -> Tensor<2> {
+fn random_rows(rows: usize, columns: usize, device: &Device) -> Tensor<2> {
     upload(noise(rows * columns), columns, device)
 }
 
@@ -48,17 +48,19 @@ fn weights(precision: Precision, device: &Device) -> Vec<Case> {
     builder.push_rows(&Vec::from_iter(noise(outputs * inputs).iter().map(|weight| weight / 16.0)));
     let (matrix, bias) =
         (builder.finish(device), upload_weights(noise(outputs), [outputs], device));
-    let is_rounded = precision != precision.unquantised();
+    let is_rounded = precision != precision.unquantized();
     let linear = |(rows, activation): (usize, Activation)| {
-        let (x, added) =
-            (sheet(rows, inputs, device), sheet(rows, activation.columns(outputs), device));
+        let (x, added) = (
+            random_rows(rows, inputs, device),
+            random_rows(rows, activation.columns(outputs), device),
+        );
         let result = ops::linear(&x, &matrix, Some(&bias), activation, Some(&added));
         let tolerance = if is_rounded { ROUNDED_TOLERANCE } else { TOLERANCE };
-        Case { name: "the matrix product", result, tolerance }
+        Case { name: "the matmul", result, tolerance }
     };
     let forms =
         [(1, Activation::SwiGlu), (3, Activation::GeluTanh), (FEW_ROWS + 1, Activation::Gelu)];
-    let embedded = ops::embed(&matrix, &[23, 5], None, Some(&sheet(2, inputs, device)));
+    let embedded = ops::embed(&matrix, &[23, 5], None, Some(&random_rows(2, inputs, device)));
     forms.map(linear).into_iter().chain([case("the embedding", embedded)]).collect()
 }
 
@@ -66,7 +68,7 @@ fn pages(PageLayout { shape, precision }: PageLayout, device: &Device) -> Vec<Ca
     let shape = HeadShape { heads: 1, group: 2, ..shape };
     let (keys, columns) = (2 * PAGE + 3, shape.query_columns() + 2 * shape.columns());
     let mut store = KvStore::new(shape, precision, 4, device);
-    let (qkv, slots) = (sheet(keys, columns, device), Vec::from_iter(0..keys as u32));
+    let (qkv, slots) = (random_rows(keys, columns, device), Vec::from_iter(0..keys as u32));
     let rotary = Rotary { interleaved: false, epsilon: 1e-6 };
     let queries = match shape.width / 2 * 2 {
         0 => qkv.clone(),
@@ -75,11 +77,11 @@ fn pages(PageLayout { shape, precision }: PageLayout, device: &Device) -> Vec<Ca
             &qkv,
             &slots,
             rotary,
-            &sheet(keys, turned, device),
+            &random_rows(keys, turned, device),
             None,
         ),
     };
-    ops::store_kv(&mut store, &sheet(2, columns, device), &[1, 2 * PAGE as u32]);
+    ops::store_kv(&mut store, &random_rows(2, columns, device), &[1, 2 * PAGE as u32]);
     ops::copy_page(&mut store, 1, 3);
     let sequence = |rows| Attending { rows, pages: &[0, 3, 2], keys, causal: true };
     let first = |rows: usize| ops::gather(&queries, &Vec::from_iter((0..rows as u32).map(Some)), 1);
@@ -92,7 +94,7 @@ fn pages(PageLayout { shape, precision }: PageLayout, device: &Device) -> Vec<Ca
 
 fn others(device: &Device) -> Vec<Case> {
     let (width, vocabulary) = (300, 1100);
-    let (x, gains) = (sheet(3, width, device), upload_weights(noise(width), [width], device));
+    let (x, gains) = (random_rows(3, width, device), upload_weights(noise(width), [width], device));
     let restriction = Restriction {
         allowed: Some(Cow::Owned(TokenSet(vec![0xf7f7_7f7f; 35]))),
         penalty: Some(Penalty { factor: 1.5, seen: TokenSet(vec![0x1234_5678; 35]) }),
@@ -120,19 +122,19 @@ fn others(device: &Device) -> Vec<Case> {
     ]
 }
 
-fn cases(holdings: &[Holding], device: &Device) -> Vec<Case> {
-    let own = holdings.iter().flat_map(|&holding| match holding {
-        Holding::Weights(precision) => weights(precision, device),
-        Holding::Pages(layout) => pages(layout, device),
+fn cases(residents: &[Resident], device: &Device) -> Vec<Case> {
+    let own = residents.iter().flat_map(|&resident| match resident {
+        Resident::Weights(precision) => weights(precision, device),
+        Resident::Pages(layout) => pages(layout, device),
     });
     own.chain(others(device)).collect()
 }
 
 pub async fn self_check(device: &Device) -> Result<(), DeviceError> {
-    let holdings = with(device, |gpu| gpu.holdings.clone());
+    let residents = with(device, |gpu| gpu.residents.clone());
     let readings =
-        Vec::from_iter(cases(&holdings, device).into_iter().map(|it| download(it.result)));
-    for (reading, known) in readings.into_iter().zip(cases(&holdings, &Device::flex())) {
+        Vec::from_iter(cases(&residents, device).into_iter().map(|it| download(it.result)));
+    for (reading, known) in readings.into_iter().zip(cases(&residents, &Device::flex())) {
         let mut pairs = reading.await?.into_iter().zip(download(known.result).await?);
         if !pairs.all(|(got, right)| (got - right).abs() <= known.tolerance * right.abs().max(1.0))
         {
@@ -144,9 +146,9 @@ pub async fn self_check(device: &Device) -> Result<(), DeviceError> {
     let mut latency = f64::INFINITY;
     for _ in 0..2 {
         let start = Instant::now();
-        download(sheet(1, 1, device)).await?;
+        download(random_rows(1, 1, device)).await?;
         latency = latency.min(1000.0 * start.elapsed().as_secs_f64());
     }
-    with(device, |gpu| gpu.reads.pace = Pace::new(latency));
+    with(device, |gpu| gpu.reads.pipelining = Pipelining::new(latency));
     Ok(())
 }

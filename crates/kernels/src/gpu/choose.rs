@@ -5,7 +5,7 @@ use burn::backend::wgpu::CubeTensor;
 use super::recorder::Launch;
 use super::shaders::Shader;
 use super::{Gpu, dims};
-use crate::choice::{Pick, Restriction, Rule, Sampler, TRAIL, TokenSet};
+use crate::choice::{HISTORY, Pick, Restriction, Rule, Sampler, TokenSet};
 
 const RULE_WORDS: usize = 14;
 
@@ -45,20 +45,20 @@ impl Gpu {
         logits: &CubeTensor,
         rules: &[Rule],
         earlier: Option<&CubeTensor>,
-        unread: usize,
+        pending: usize,
     ) -> (CubeTensor, CubeTensor) {
         let ([rows, vocabulary], pairs) = (dims(logits), Rule::most_picks(rules));
-        let (picks, trail) =
-            (self.memory.scratch(rows, 2 * pairs), self.memory.scratch(rows, TRAIL));
+        let (picks, history) =
+            (self.memory.scratch(rows, 2 * pairs), self.memory.scratch(rows, HISTORY));
         self.recorder.launch(Launch {
             shader: Shader::Choose,
             groups: rows,
-            arguments: &[vocabulary, unread, pairs],
+            arguments: &[vocabulary, pending, pairs],
             list: &list(rules, vocabulary),
-            writes: &[&picks, &trail].map(|it| self.memory.buffer(it)),
+            writes: &[&picks, &history].map(|it| self.memory.buffer(it)),
             reads: &[Some(logits), earlier].map(|it| it.map(|it| self.memory.buffer(it))),
             multiplications: 0,
         });
-        (picks, trail)
+        (picks, history)
     }
 }

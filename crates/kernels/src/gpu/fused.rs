@@ -2,16 +2,20 @@
 
 use burn::backend::wgpu::{CubeBackend, CubeTensor};
 
-use super::attention::Visit;
+use super::attention::Operands;
 use super::recorder::Launch;
 use super::shaders::Shader;
-use super::{dims, owner_of};
+use super::{adopt, dims, record};
 use crate::backend::{Fused, Maybe};
 use crate::kv::PageLayout;
 use crate::matrix::MatrixLayout;
 use crate::{Activation, Attending, Norm, Rotary, Rule};
 
 const GATHER_WORKGROUP: usize = 256;
+
+fn optional(tensor: Maybe<CubeBackend>) -> Option<CubeTensor> {
+    tensor.into_option().map(adopt)
+}
 
 impl Fused for CubeBackend {
     fn linear(
@@ -22,8 +26,8 @@ impl Fused for CubeBackend {
         activation: Activation,
         residual: Maybe<Self>,
     ) -> CubeTensor {
-        let (bias, residual) = (bias.into_option(), residual.into_option());
-        owner_of(&x, |gpu| {
+        let (x, bias, residual) = (adopt(x), optional(bias), optional(residual));
+        record(&x, |gpu| {
             gpu.linear(&x, (&words, layout), bias.as_ref(), activation, residual.as_ref())
         })
     }
@@ -32,11 +36,11 @@ impl Fused for CubeBackend {
         words: CubeTensor,
         layout: MatrixLayout,
         outputs: &[u32],
-        trail: Maybe<Self>,
+        history: Maybe<Self>,
         added: Maybe<Self>,
     ) -> CubeTensor {
-        let (trail, added) = (trail.into_option(), added.into_option());
-        owner_of(&words, |gpu| gpu.embed((&words, layout), outputs, trail.as_ref(), added.as_ref()))
+        let (history, added) = (optional(history), optional(added));
+        record(&words, |gpu| gpu.embed((&words, layout), outputs, history.as_ref(), added.as_ref()))
     }
 
     fn norm(
@@ -46,8 +50,8 @@ impl Fused for CubeBackend {
         bias: Maybe<Self>,
         epsilon: f32,
     ) -> CubeTensor {
-        let ([rows, width], bias) = (dims(&x), bias.into_option());
-        owner_of(&x, |gpu| {
+        let ([rows, width], x, weight, bias) = (dims(&x), adopt(x), adopt(weight), optional(bias));
+        record(&x, |gpu| {
             let out = gpu.memory.scratch(rows, width);
             gpu.recorder.launch(Launch {
                 shader: Shader::Norm,
@@ -69,8 +73,8 @@ impl Fused for CubeBackend {
     }
 
     fn gather(x: CubeTensor, rows: &[Option<u32>], group: usize) -> CubeTensor {
-        let width = dims(&x)[1];
-        owner_of(&x, |gpu| {
+        let (width, x) = (dims(&x)[1], adopt(x));
+        record(&x, |gpu| {
             let out = gpu.memory.scratch(rows.len() / group, width * group);
             gpu.recorder.launch(Launch {
                 shader: Shader::Gather,
@@ -91,16 +95,17 @@ impl Fused for CubeBackend {
         kept: usize,
         capacity: usize,
     ) -> CubeTensor {
-        owner_of(&pages, |gpu| gpu.resize_pages(&pages, layout, kept, capacity))
+        record(&pages, |gpu| gpu.resize_pages(&pages, layout, kept, capacity))
     }
 
     fn copy_page(pages: CubeTensor, layout: PageLayout, from: u32, to: u32) -> CubeTensor {
-        owner_of(&pages, |gpu| gpu.copy_page(&pages, layout, from, to));
+        record(&pages, |gpu| gpu.copy_page(&pages, layout, from, to));
         pages
     }
 
     fn store_kv(pages: CubeTensor, layout: PageLayout, x: CubeTensor, slots: &[u32]) -> CubeTensor {
-        owner_of(&x, |gpu| gpu.store(Visit { pages: &pages, layout, x: &x }, slots, None));
+        let x = adopt(x);
+        record(&x, |gpu| gpu.store(Operands { pages: &pages, layout, x: &x }, slots, None));
         pages
     }
 
@@ -113,9 +118,10 @@ impl Fused for CubeBackend {
         angles: CubeTensor,
         gains: Maybe<Self>,
     ) -> (CubeTensor, CubeTensor) {
-        let (visit, gains) = (Visit { pages: &pages, layout, x: &qkv }, gains.into_option());
+        let (qkv, angles) = (adopt(qkv), adopt(angles));
+        let (paged, gains) = (Operands { pages: &pages, layout, x: &qkv }, optional(gains));
         let queries =
-            owner_of(&qkv, |gpu| gpu.store(visit, slots, Some((rotary, &angles, gains.as_ref()))));
+            record(&qkv, |gpu| gpu.store(paged, slots, Some((rotary, &angles, gains.as_ref()))));
         (pages, queries)
     }
 
@@ -125,7 +131,8 @@ impl Fused for CubeBackend {
         layout: PageLayout,
         sequences: &[Attending],
     ) -> CubeTensor {
-        owner_of(&x, |gpu| gpu.attention(Visit { pages: &pages, layout, x: &x }, sequences))
+        let x = adopt(x);
+        record(&x, |gpu| gpu.attention(Operands { pages: &pages, layout, x: &x }, sequences))
     }
 
     fn attention_scores(
@@ -135,8 +142,9 @@ impl Fused for CubeBackend {
         head: usize,
         sequence: Attending,
     ) -> CubeTensor {
-        owner_of(&x, |gpu| {
-            gpu.attention_scores(Visit { pages: &pages, layout, x: &x }, head, sequence)
+        let x = adopt(x);
+        record(&x, |gpu| {
+            gpu.attention_scores(Operands { pages: &pages, layout, x: &x }, head, sequence)
         })
     }
 
@@ -144,9 +152,9 @@ impl Fused for CubeBackend {
         logits: CubeTensor,
         rules: &[Rule],
         earlier: Maybe<Self>,
-        unread: usize,
+        pending: usize,
     ) -> (CubeTensor, CubeTensor) {
-        let earlier = earlier.into_option();
-        owner_of(&logits, |gpu| gpu.choose(&logits, rules, earlier.as_ref(), unread))
+        let (logits, earlier) = (adopt(logits), optional(earlier));
+        record(&logits, |gpu| gpu.choose(&logits, rules, earlier.as_ref(), pending))
     }
 }

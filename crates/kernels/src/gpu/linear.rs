@@ -87,12 +87,12 @@ impl Gpu {
         &mut self,
         (words, layout): (&CubeTensor, MatrixLayout),
         tokens: &[u32],
-        trail: Option<&CubeTensor>,
+        history: Option<&CubeTensor>,
         added: Option<&CubeTensor>,
     ) -> CubeTensor {
         let out = self.memory.scratch(tokens.len(), layout.inputs);
-        let [trail, added] = [trail, added].map(|it| it.map(|it| self.memory.buffer(it)));
-        let rest = [tokens.len(), trail.is_some().into(), added.is_some().into()];
+        let [history, added] = [history, added].map(|it| it.map(|it| self.memory.buffer(it)));
+        let rest = [tokens.len(), history.is_some().into(), added.is_some().into()];
         for part in self.memory.parts(words) {
             self.recorder.launch(Launch {
                 shader: Shader::Embed(layout.precision),
@@ -100,7 +100,7 @@ impl Gpu {
                 arguments: &[&matrix(layout, part)[..], &rest].concat(),
                 list: tokens,
                 writes: &[self.memory.buffer(&out)],
-                reads: &[Some(&part.buffer), trail, added],
+                reads: &[Some(&part.buffer), history, added],
                 multiplications: 0,
             });
         }

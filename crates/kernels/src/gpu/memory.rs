@@ -30,7 +30,7 @@ impl Part {
 
 pub struct Memory {
     /// Any tensor of the device.
-    like: CubeTensor,
+    pub like: CubeTensor,
     binding_bytes: usize,
     /// Under the id of the first part, whose handle the tensor has.
     parts: HashMap<usize, Vec<Part>>,
@@ -62,8 +62,14 @@ impl Memory {
         self.parts.values().flatten().map(|part| part.buffer.size()).sum()
     }
 
+    /// Whether `tensor` lies in row-major order from the start of one of these buffers.
+    pub fn can_bind(&self, tensor: &CubeTensor) -> bool {
+        let is_at_start = tensor.handle.offset_start.unwrap_or(0) == 0;
+        is_at_start && tensor.is_contiguous() && self.parts.contains_key(&id(&tensor.handle))
+    }
+
     pub fn parts(&self, tensor: &CubeTensor) -> &[Part] {
-        self.parts.get(&id(&tensor.handle)).expect("the tensor was uploaded by this crate")
+        self.parts.get(&id(&tensor.handle)).expect("the tensor has been adopted")
     }
 
     /// Of a tensor that is never split.
@@ -73,7 +79,11 @@ impl Memory {
 
     /// An activation whose values are stale.
     pub fn scratch(&mut self, rows: usize, columns: usize) -> CubeTensor {
-        let bytes = rows * columns * size_of::<f32>();
+        self.scratch_shaped(&[rows, columns])
+    }
+
+    pub fn scratch_shaped(&mut self, shape: &[usize]) -> CubeTensor {
+        let bytes = shape.iter().product::<usize>() * size_of::<f32>();
         let first = self.scratch.partition_point(|&(size, _)| size < bytes);
         let mut fitting = self.scratch[first..].iter().map(|&(_, id)| id);
         let id = fitting.find(|id| self.parts[id][0].is_free()).unwrap_or_else(|| {
@@ -84,7 +94,7 @@ impl Memory {
                 .insert(self.scratch.partition_point(|&(other, _)| other <= size), (size, id));
             id
         });
-        self.tensor(id, &[rows, columns], DType::F32)
+        self.tensor(id, shape, DType::F32)
     }
 
     /// Zeros, in as few parts of whole units as can be bound.
@@ -127,6 +137,10 @@ impl Memory {
     fn tensor(&self, id: usize, shape: &[usize], dtype: DType) -> CubeTensor {
         let (client, device) = (self.like.client.clone(), self.like.device.clone());
         let handle = self.parts[&id][0].handle.clone();
+        // burn's kernels take a tensor's length from its binding.
+        let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
+        let excess = handle.size_in_used().saturating_sub(bytes);
+        let handle = handle.offset_end(excess);
         CubeTensor::new_contiguous(client, device, shape.into(), handle, dtype)
     }
 }

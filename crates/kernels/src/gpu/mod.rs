@@ -8,6 +8,7 @@ mod check;
 mod choose;
 mod fused;
 mod health;
+mod interop;
 mod linear;
 mod memory;
 mod reads;
@@ -23,6 +24,7 @@ use burn::tensor::{DType, Device, Int, Tensor};
 
 pub use self::check::self_check;
 use self::health::Health;
+use self::interop::{adopt, record};
 use self::memory::Memory;
 use self::reads::Reads;
 use self::recorder::Recorder;
@@ -34,7 +36,7 @@ use crate::{DeviceError, Precision};
 
 /// Something that the device holds, which has shaders of its own.
 #[derive(Clone, Copy, PartialEq)]
-enum Holding {
+enum Resident {
     Weights(Precision),
     Pages(PageLayout),
 }
@@ -42,7 +44,7 @@ enum Holding {
 pub struct Gpu {
     device: Device,
     features: Features,
-    holdings: Vec<Holding>,
+    residents: Vec<Resident>,
     memory: Memory,
     recorder: Recorder,
     pub reads: Reads,
@@ -67,8 +69,9 @@ pub fn abandon() {
     GPUS.with(|all| Some(all.try_borrow().ok()?.last()?.health.fail(DeviceError::Lost)));
 }
 
-fn owner_of<T>(tensor: &CubeTensor, work: impl FnOnce(&mut Gpu) -> T) -> T {
-    find(|gpu| gpu.memory.is_for(tensor), work)
+/// As [`record`], where there is no tensor yet.
+fn record_on<T>(device: &Device, work: impl FnOnce(&mut Gpu) -> T) -> T {
+    record(&with(device, |gpu| gpu.memory.like.clone()), work)
 }
 
 fn dims(x: &CubeTensor) -> [usize; 2] {
@@ -87,9 +90,9 @@ impl Gpu {
         }
     }
 
-    fn note(&mut self, holding: Holding) {
-        if !self.holdings.contains(&holding) {
-            self.holdings.push(holding);
+    fn note(&mut self, resident: Resident) {
+        if !self.residents.contains(&resident) {
+            self.residents.push(resident);
         }
     }
 
@@ -115,7 +118,7 @@ impl Gpu {
 }
 
 pub fn upload(values: &[f32], [rows, columns]: [usize; 2], device: &Device) -> Tensor<2> {
-    Tensor::from_primitive::<CubeBackend>(with(device, |gpu| {
+    Tensor::from_primitive::<CubeBackend>(record_on(device, |gpu| {
         let tensor = gpu.memory.scratch(rows, columns);
         gpu.recorder.write(gpu.memory.buffer(&tensor), bytemuck::cast_slice(values));
         tensor
@@ -128,19 +131,21 @@ pub fn upload_weights<const D: usize>(
     device: &Device,
 ) -> Tensor<D> {
     let bytes = bytemuck::cast_slice(values);
-    let tensor = with(device, |gpu| gpu.keep(&shape, DType::F32, bytes, bytes.len()));
+    let tensor = record_on(device, |gpu| gpu.keep(&shape, DType::F32, bytes, bytes.len()));
     Tensor::from_primitive::<CubeBackend>(tensor)
 }
 
 /// A matrix's units are its groups of outputs.
 pub fn upload_matrix(bytes: &[u8], layout: MatrixLayout, device: &Device) -> Tensor<1, Int> {
-    Tensor::from_primitive::<CubeBackend>(with(device, |gpu| {
-        gpu.note(Holding::Weights(layout.precision));
+    Tensor::from_primitive::<CubeBackend>(record_on(device, |gpu| {
+        gpu.note(Resident::Weights(layout.precision));
         gpu.keep(&[bytes.len() / 4], DType::I32, bytes, 4 * layout.group_words())
     }))
 }
 
-pub fn download(tensor: Tensor<2>) -> impl Future<Output = Result<Vec<f32>, DeviceError>> {
-    let (device, tensor) = (tensor.device(), primitive(tensor));
-    with(&device, |gpu| gpu.read(&tensor))
+pub fn download<const D: usize>(
+    tensor: Tensor<D>,
+) -> impl Future<Output = Result<Vec<f32>, DeviceError>> {
+    let tensor = adopt(primitive(tensor));
+    record(&tensor, |gpu| gpu.read(&tensor))
 }

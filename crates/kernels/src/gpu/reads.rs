@@ -1,13 +1,14 @@
 //! Reading tensors back, several at a time, through buffers that are reused.
 
+use burn::backend::TensorMetadata;
 use burn::backend::wgpu::CubeTensor;
 use burn::backend::wgpu::wgpu::{self, Buffer, BufferUsages};
 use web_time::Instant;
 
-use super::{Gpu, dims, with};
+use super::{Gpu, with};
 use crate::DeviceError;
-use crate::choice::TRAIL;
-use crate::pace::Pace;
+use crate::choice::HISTORY;
+use crate::pipelining::Pipelining;
 
 const STAMP_BYTES: usize = size_of::<u32>();
 const LEAST_BYTES: usize = 1024;
@@ -17,15 +18,15 @@ pub struct Reads {
     free: Vec<Buffer>,
     bytes: u64,
     under_way: usize,
-    pub pace: Pace,
+    pub pipelining: Pipelining,
 }
 
 impl Reads {
     pub fn new(device: &wgpu::Device) -> Self {
-        let (device, pace) = (device.clone(), Pace::new(0.0));
-        let mut reads = Self { device, free: Vec::new(), bytes: 0, under_way: 0, pace };
+        let (device, pipelining) = (device.clone(), Pipelining::new(0.0));
+        let mut reads = Self { device, free: Vec::new(), bytes: 0, under_way: 0, pipelining };
         // Enough for a full queue, behind one that a search has left.
-        reads.free = (0..2 * TRAIL).map(|_| reads.take(0)).collect();
+        reads.free = (0..2 * HISTORY).map(|_| reads.take(0)).collect();
         reads
     }
 
@@ -56,7 +57,7 @@ impl Gpu {
         &mut self,
         tensor: &CubeTensor,
     ) -> impl Future<Output = Result<Vec<f32>, DeviceError>> + use<> {
-        let bytes = dims(tensor).iter().product::<usize>() * size_of::<f32>();
+        let bytes = tensor.shape().num_elements() * size_of::<f32>();
         let staging = self.reads.take(STAMP_BYTES + bytes);
         self.recorder.copy((self.memory.buffer(tensor), 0), (&staging, STAMP_BYTES), bytes);
         let stamp = self.recorder.copy_stamp(&staging);
@@ -74,7 +75,7 @@ impl Gpu {
                 staging.unmap();
                 gpu.reads.free.push(staging);
                 gpu.reads.under_way -= 1;
-                gpu.reads.pace.observe(1000.0 * start.elapsed().as_secs_f64(), queued);
+                gpu.reads.pipelining.observe(1000.0 * start.elapsed().as_secs_f64(), queued);
                 drop(sender.try_send(match words {
                     Some(words) if words[0] == stamp => {
                         Ok(bytemuck::cast_slice(&words[1..]).to_vec())

@@ -1,6 +1,6 @@
 //! The fixed set of shaders. Lengths reach one as arguments, so a model compiles each once.
 
-use crate::choice::{NO_TOKEN, NOT_A_NUMBER, TRAIL};
+use crate::choice::{HISTORY, NO_TOKEN, NOT_A_NUMBER};
 use crate::select::NEGLIGIBLE;
 use crate::{PAGE, Precision};
 
@@ -57,27 +57,27 @@ impl Shader {
             let sizes = format!("const PAGE = {PAGE}u;\nconst WIDTH = {width}u;\n");
             format!("{sizes}const IS_ALIGNED = {is_aligned};\n{cells}{}", wgsl!("pages"))
         };
-        let trail = format!("const TRAIL = {TRAIL}u;\n");
+        let history = format!("const HISTORY = {HISTORY}u;\n");
         let body = match self {
             Self::LinearRows(precision, rows) => {
-                let own = wgsl!("rows", "product", "linear", "linear_rows");
+                let own = wgsl!("rows", "matmul", "linear", "linear_rows");
                 format!("const ROWS = {rows}u;\n{}{own}", matrix(precision))
             }
             Self::LinearTile(precision) => {
-                matrix(precision) + wgsl!("rows", "product", "linear", "tile", "tile_floats")
+                matrix(precision) + wgsl!("rows", "matmul", "linear", "tile", "tile_floats")
             }
             Self::LinearPackedTile(precision) => {
                 matrix(precision) + wgsl!("linear", "tile", "tile_bytes")
             }
             Self::Levels => wgsl!("rows", "levels").into(),
-            Self::Embed(precision) => matrix(precision) + &trail + wgsl!("embed"),
+            Self::Embed(precision) => matrix(precision) + &history + wgsl!("embed"),
             Self::Gather => wgsl!("gather").into(),
             Self::Norm => wgsl!("norm").into(),
             Self::CopyPage(heads) => pages(heads) + wgsl!("copy_page"),
             Self::Store(heads) => pages(heads) + wgsl!("rows", "store"),
             Self::AttentionRow(heads) => pages(heads) + wgsl!("rows", "attention", "attention_row"),
             Self::AttentionTile(heads) => {
-                pages(heads) + wgsl!("rows", "product", "attention", "attention_tile")
+                pages(heads) + wgsl!("rows", "matmul", "attention", "attention_tile")
             }
             Self::AttentionScores(heads) => {
                 pages(heads) + wgsl!("rows", "attention", "attention_scores")
@@ -87,7 +87,7 @@ impl Shader {
                     "const NO_TOKEN = {NO_TOKEN}f;\nconst NOT_A_NUMBER = {NOT_A_NUMBER}f;\n"
                 );
                 let own = wgsl!("rows", "restrict", "sample", "choose");
-                format!("{trail}{marks}const NEGLIGIBLE = {NEGLIGIBLE}f;\n{own}")
+                format!("{history}{marks}const NEGLIGIBLE = {NEGLIGIBLE}f;\n{own}")
             }
         };
         let reduces = matches!(

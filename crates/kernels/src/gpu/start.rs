@@ -4,6 +4,7 @@ use burn::backend::wgpu::{WgpuSetup, wgpu};
 use burn::tensor::{Device, Tensor};
 use wasm_bindgen::prelude::*;
 
+use super::interop::submit_ours_first;
 use super::{Features, GPUS, Gpu, Health, Memory, Reads, Recorder, primitive};
 use crate::DeviceError;
 
@@ -26,12 +27,12 @@ pub async fn open() -> Result<Device, DeviceError> {
     let unavailable = |error: &dyn std::error::Error| DeviceError::Unavailable(error.to_string());
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
     let power_preference = wgpu::PowerPreference::HighPerformance;
-    let wishes = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-    let adapter = instance.request_adapter(&wishes).await.map_err(|error| unavailable(&error))?;
+    let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+    let adapter = instance.request_adapter(&options).await.map_err(|error| unavailable(&error))?;
     let required_features = adapter.features() & wgpu::Features::SHADER_F16;
-    let wishes = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    let options = wgpu::DeviceDescriptor { required_features, ..Default::default() };
     let (raw, queue) =
-        adapter.request_device(&wishes).await.map_err(|error| unavailable(&error))?;
+        adapter.request_device(&options).await.map_err(|error| unavailable(&error))?;
 
     let browsers: &GpuDevice = raw.as_webgpu().expect("this is a browser").unchecked_ref();
     let packed_dot = wgpu::WgslLanguageFeatures::Packed4x8IntegerDotProduct;
@@ -53,14 +54,15 @@ pub async fn open() -> Result<Device, DeviceError> {
     let gpu = Gpu {
         device: device.clone(),
         features,
-        holdings: Vec::new(),
+        residents: Vec::new(),
         memory,
         reads: Reads::new(&raw),
         health: Health::watch(&raw),
-        recorder: Recorder::new(raw, queue, features),
+        recorder: Recorder::new(raw, queue.clone(), features),
     };
     GPUS.with_borrow_mut(|all| {
         all.iter_mut().for_each(|earlier| earlier.recorder.forget_buffers());
+        submit_ours_first(&queue, all.len());
         all.push(gpu);
     });
     Ok(device)

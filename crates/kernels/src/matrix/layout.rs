@@ -49,7 +49,7 @@ impl Precision {
     }
 
     /// The same, but with no fewer than 16 bits.
-    pub fn unquantised(self) -> Self {
+    pub fn unquantized(self) -> Self {
         if self == Self::F32 { Self::F32 } else { Self::F16 }
     }
 

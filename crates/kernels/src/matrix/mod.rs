@@ -45,13 +45,13 @@ impl MatrixBuilder {
             match self.layout.precision {
                 Precision::F32 => pack_f32(row, self.next_row()),
                 Precision::F16 => pack_f16(row, self.next_row()),
-                Precision::Q8 => self.push_row(row.chunks(BLOCK).map(Q8Block::quantise), pack_q8),
-                Precision::Q4 => self.push_row(row.chunks(BLOCK).map(Q4Block::quantise), pack_q4),
+                Precision::Q8 => self.push_row(row.chunks(BLOCK).map(Q8Block::quantize), pack_q8),
+                Precision::Q4 => self.push_row(row.chunks(BLOCK).map(Q4Block::quantize), pack_q4),
             }
         }
     }
 
-    /// Appends whole rows that are already quantised, to a matrix of [`Precision::Q8`].
+    /// Appends whole rows that are already quantized, to a matrix of [`Precision::Q8`].
     pub fn push_q8(&mut self, rows: &[Q8Block]) {
         assert_eq!(self.layout.precision, Precision::Q8);
         for row in rows.chunks_exact(self.layout.blocks()) {
@@ -59,7 +59,7 @@ impl MatrixBuilder {
         }
     }
 
-    /// Appends whole rows that are already quantised, to a matrix of [`Precision::Q4`].
+    /// Appends whole rows that are already quantized, to a matrix of [`Precision::Q4`].
     pub fn push_q4(&mut self, rows: &[Q4Block]) {
         assert_eq!(self.layout.precision, Precision::Q4);
         for row in rows.chunks_exact(self.layout.blocks()) {

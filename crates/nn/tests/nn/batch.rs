@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 
 use sotto_kernels::DeviceError;
-use sotto_nn::{Batcher, Halt, Host, PassHost, Size};
+use sotto_nn::{Batcher, Halt, Host, Size};
 
 use crate::tasks::{Impatient, run_all, wait};
 
@@ -19,7 +19,7 @@ impl Doubler {
     }
 
     async fn double(&self, rows: usize, host: &Impatient) -> Result<usize, Halt> {
-        let run = async |numbers: Vec<usize>, host: &PassHost<Impatient>| {
+        let run = async |numbers: Vec<usize>, host: &dyn Host| {
             self.passes.borrow_mut().push(numbers.clone());
             for _ in 0..10 {
                 host.turn().await?;

@@ -3,12 +3,12 @@ use std::rc::Rc;
 
 use burn::tensor::{Device, Tensor};
 use sotto_kernels::{
-    HeadShape, Matrix, MatrixBuilder, Penalty, Precision, Restriction, Rule, Sampler, Unread,
-    download, ops, upload,
+    HeadShape, Matrix, MatrixBuilder, Penalty, PendingTokens, Precision, Restriction, Rule,
+    Sampler, download, ops, upload,
 };
 use sotto_nn::{
-    Ahead, Decoded, Decoder, Feed, Forward, Halt, Host, PagePool, Pass, PassCounts, Rules, Seat,
-    Step, Steps, Strategy, Taken, decode,
+    BatchSlot, Decoded, Decoder, Feed, Forward, Halt, Host, InFlight, PagePool, Pass, PassCounts,
+    Rules, Step, Steps, Strategy, Submitted, decode,
 };
 
 use crate::tasks::{Impatient, run_all, wait};
@@ -21,7 +21,7 @@ type History = Rc<RefCell<Vec<u32>>>;
 /// A model whose logits are a function of everything that a sequence has been fed.
 struct Fake {
     logits: Box<Logits>,
-    lead: usize,
+    pipeline_depth: usize,
     steps: Steps<Vec<(History, usize, usize)>>,
     passes: PassCounts,
     /// Passes whose tokens only the device knew.
@@ -43,12 +43,12 @@ impl Forward for Fake {
         &self,
         pass: &Pass,
         sources: &[(usize, Self::Source)],
-        unread: Option<&Unread>,
-        _: &impl Host,
+        pending: Option<&PendingTokens>,
+        _: &dyn Host,
     ) -> Result<Tensor<2>, Halt> {
         self.passes.count(pass.sequences());
-        self.ahead.update(|ahead| ahead + usize::from(unread.is_some()));
-        let fed = download(ops::embed(&numbers(), &pass.tokens, unread, None)).await?;
+        self.ahead.update(|ahead| ahead + usize::from(pending.is_some()));
+        let fed = download(ops::embed(&numbers(), &pass.tokens, pending, None)).await?;
         let (mut fed, mut logits) = (fed.into_iter().map(|token| token as u32), Vec::new());
         for (history, rows, wanted) in sources.iter().flat_map(|(_, feeds)| feeds) {
             let mut history = history.borrow_mut();
@@ -63,7 +63,7 @@ impl Forward for Fake {
 
 struct Search<'a> {
     model: &'a Fake,
-    seat: Seat<'a, <Fake as Forward>::Source>,
+    slot: BatchSlot<'a, <Fake as Forward>::Source>,
     host: Impatient,
 }
 
@@ -74,8 +74,8 @@ impl Decoder for Search<'_> {
         &self,
         feeds: &mut [Feed<'_, Vec<u32>>],
         rules: &[Rule<'static>],
-        ahead: Option<Ahead>,
-    ) -> Result<Option<Taken>, Halt> {
+        in_flight: Option<InFlight>,
+    ) -> Result<Option<Submitted>, Halt> {
         let shape = HeadShape { heads: 1, group: 1, width: 2 };
         let mut pool = PagePool::new(0, shape, Precision::F32, 0, &Device::flex());
         let (mut pass, mut source) = (Pass::default(), Vec::new());
@@ -87,21 +87,21 @@ impl Decoder for Search<'_> {
                 &mut pool,
             ));
         }
-        let step = Step { pass, source: source.clone(), rules: rules.to_vec(), ahead };
-        let taken = self.seat.take(step, self.model, &self.host).await?;
+        let step = Step { pass, source: source.clone(), rules: rules.to_vec(), in_flight };
+        let submitted = self.slot.take(step, self.model, &self.host).await?;
         feeds.iter_mut().zip(source).for_each(|(feed, (history, ..))| *feed.cache = history.take());
-        Ok(taken)
+        Ok(submitted)
     }
 
-    fn lead(&self) -> usize {
-        self.model.lead
+    fn pipeline_depth(&self) -> usize {
+        self.model.pipeline_depth
     }
 }
 
 impl Fake {
-    fn new(lead: usize, logits: impl Fn(&[u32]) -> Vec<f32> + 'static) -> Self {
+    fn new(pipeline_depth: usize, logits: impl Fn(&[u32]) -> Vec<f32> + 'static) -> Self {
         let (logits, steps) = (Box::new(logits), Steps::new(4));
-        Self { logits, lead, steps, passes: PassCounts::default(), ahead: Cell::new(0) }
+        Self { logits, pipeline_depth, steps, passes: PassCounts::default(), ahead: Cell::new(0) }
     }
 
     async fn search(
@@ -111,7 +111,7 @@ impl Fake {
         strategy: Strategy<'_>,
         host: Impatient,
     ) -> Result<Decoded, Halt> {
-        let search = Search { model: self, seat: self.steps.seat(), host };
+        let search = Search { model: self, slot: self.steps.slot(), host };
         decode(&search, (vec![7], 1), &[7, last], rules, strategy).await
     }
 }
@@ -138,11 +138,11 @@ fn run(logits: impl Fn(&[u32]) -> Vec<f32> + 'static, strategy: Strategy) -> (De
 }
 
 fn run_ahead(
-    lead: usize,
+    pipeline_depth: usize,
     logits: impl Fn(&[u32]) -> Vec<f32> + 'static,
     strategy: Strategy,
 ) -> (Decoded, usize) {
-    let fake = Fake::new(lead, logits);
+    let fake = Fake::new(pipeline_depth, logits);
     let decoded = pollster::block_on(fake.search(8, &UpTo(12), strategy, Impatient::never()));
     (decoded.unwrap(), fake.passes.take().0 as usize)
 }
@@ -183,11 +183,11 @@ fn steps_that_are_queued_ahead_change_nothing_and_stop_at_the_horizon() {
     let mut wasted = 0;
     for (seed, strategy) in (0..100).zip(STRATEGIES.into_iter().cycle()) {
         let (plain, passes) = run(chaotic(seed), strategy());
-        for lead in [2, 5, 32] {
-            let (ahead, more) = run_ahead(lead, chaotic(seed), strategy());
+        for pipeline_depth in [2, 5, 32] {
+            let (ahead, more) = run_ahead(pipeline_depth, chaotic(seed), strategy());
             assert_eq!(ahead.tokens, plain.tokens);
             assert_eq!(ahead.log_probabilities, plain.log_probabilities);
-            assert!(more < passes + lead && more <= 12, "{more} passes for {passes}");
+            assert!(more < passes + pipeline_depth && more <= 12, "{more} passes for {passes}");
             wasted += more - passes;
         }
     }
@@ -197,8 +197,9 @@ fn steps_that_are_queued_ahead_change_nothing_and_stop_at_the_horizon() {
 #[test]
 fn searches_that_come_go_and_are_cancelled_get_what_they_would_alone() {
     let (mut passes, mut sequences) = (0, 0);
-    for (seed, lead) in (0..150).zip([1, 2, 6].into_iter().cycle()) {
-        let (fake, mut random) = (Fake::new(lead, chaotic(seed)), fastrand::Rng::with_seed(seed));
+    for (seed, pipeline_depth) in (0..150).zip([1, 2, 6].into_iter().cycle()) {
+        let (fake, mut random) =
+            (Fake::new(pipeline_depth, chaotic(seed)), fastrand::Rng::with_seed(seed));
         let calls = Vec::from_iter((0..6).map(|last| {
             let patience = if random.u8(..4) == 0 { random.usize(..40) } else { usize::MAX };
             let strategy = STRATEGIES[random.usize(..4)];

@@ -1,4 +1,4 @@
-//! SentencePiece's normaliser: a table of replacements, which a model carries as a double-array trie.
+//! SentencePiece's normalizer: a table of replacements, which a model carries as a double-array trie.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;

@@ -81,8 +81,8 @@ impl<'de> Visitor<'de> for Entries {
 
 impl EncoderTokenizer {
     /// Reads a WordPiece, unigram or byte-pair tokenizer. A step that it cannot follow exactly is
-    /// named in the error. `casing` replaces that of BERT's normaliser, if there is one.
-    /// `lowercase` lowers the text first, whatever the normaliser.
+    /// named in the error. `casing` replaces that of BERT's normalizer, if there is one.
+    /// `lowercase` lowers the text first, whatever the normalizer.
     pub fn from_json(
         json: &[u8],
         casing: Option<Casing>,

@@ -13,7 +13,7 @@ use self::charsmap::Charsmap;
 use self::unigram::Unigram;
 use self::wordpiece::WordPiece;
 use crate::added::Matcher;
-use crate::shield::Letter;
+use crate::escape::Letter;
 use crate::{Token, Tokenizer};
 
 /// Where the reading stops, it may cut a word. That changes fewer than this many tokens.
@@ -35,7 +35,7 @@ enum Body {
 }
 
 struct Stages {
-    /// The added tokens that are looked for before normalising, and those after.
+    /// The added tokens that are looked for before normalizing, and those after.
     early: Matcher,
     late: Matcher,
     normalizer: Normalizer,

@@ -7,9 +7,10 @@ use crate::ids::decode;
 
 fn encode(tokenizer: &Tokenizer, expected: &Expected, source: &str, chat: &Chat) -> Vec<Token> {
     let template = Template::new(source, Some(&expected.bos), Some(&expected.eos)).unwrap();
-    let shielded: Vec<_> = chat.iter().map(|(role, text)| (role, tokenizer.shield(text))).collect();
+    let escaped: Vec<_> =
+        chat.iter().map(|(role, text)| (role, tokenizer.escape_special_tokens(text))).collect();
     let messages: Vec<_> =
-        shielded.iter().map(|(role, content)| Message { role, content }).collect();
+        escaped.iter().map(|(role, content)| Message { role, content }).collect();
     tokenizer.encode_chat(&template.render(&messages, true).unwrap()).unwrap()
 }
 
@@ -44,7 +45,7 @@ fn control_tokens_in_messages_stay_text() {
     }
 }
 
-/// Messages of pieces of a control token, shielded or not, between a template's pieces of it.
+/// Messages of pieces of a control token, escaped or not, between a template's pieces of it.
 #[test]
 fn no_message_makes_or_breaks_a_control_token() {
     let (tokenizer, _) = family::load("qwen");
@@ -65,7 +66,8 @@ fn no_message_makes_or_breaks_a_control_token() {
             let extras = ["", "", "", control, "<b>", "\u{10003c}", "\u{10d800}", "\u{10dbc0}"];
             let [before, after] = [0; 2].map(|_| rng.choice(extras).unwrap());
             let message = [before, piece, after].concat();
-            (rendered, text) = (rendered + &tokenizer.shield(&message), text + &message);
+            (rendered, text) =
+                (rendered + &tokenizer.escape_special_tokens(&message), text + &message);
         }
         if has_message {
             let tokens = tokenizer.encode_chat(&format!("{control}{rendered}{control}")).unwrap();

@@ -44,7 +44,7 @@ fn no_merge_or_whole_word_makes_a_control_token() {
         ..Default::default()
     });
     let tokenizer = tokenizer.unwrap();
-    assert_eq!(tokenizer.encode_chat(&tokenizer.shield("ab")).unwrap(), [0, 1]);
+    assert_eq!(tokenizer.encode_chat(&tokenizer.escape_special_tokens("ab")).unwrap(), [0, 1]);
     assert_eq!(tokenizer.encode_raw("bab").unwrap(), [1, 2, 2]);
     assert!(tokenizer.bytes(3).is_empty());
 }
@@ -56,7 +56,7 @@ fn a_megabyte_in_one_word() {
     let more = [("llama3", "1"), ("qwen", "\u{301}"), ("qwen", "<a>"), ("phi2", "\t")];
     for (name, unit) in cases.into_iter().chain(more) {
         let (tokenizer, text) = (family::load(name).0, unit.repeat(1_000_000 / unit.len()));
-        let tokens = tokenizer.encode_chat(&tokenizer.shield(&text)).unwrap();
+        let tokens = tokenizer.encode_chat(&tokenizer.escape_special_tokens(&text)).unwrap();
         let prefix = if name == "llama2" { " " } else { "" };
         assert!(decode(&tokenizer, &tokens) == format!("{prefix}{text}"), "{name}: {unit:?}");
     }

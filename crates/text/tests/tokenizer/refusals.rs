@@ -84,7 +84,10 @@ fn random_gguf_vocabularies_never_panic() {
         };
         let Ok(tokenizer) = Tokenizer::from_gguf(vocabulary) else { continue };
         accepted += 1;
-        let ids = [tokenizer.encode_raw(&text), tokenizer.encode_chat(&tokenizer.shield(&text))];
+        let ids = [
+            tokenizer.encode_raw(&text),
+            tokenizer.encode_chat(&tokenizer.escape_special_tokens(&text)),
+        ];
         for id in ids.into_iter().flat_map(Result::unwrap) {
             assert!((id as usize) < size && tokenizer.bytes(id).len() < 9, "{tokens:?}: {text:?}");
         }

@@ -2,6 +2,8 @@
 //! on either device. A check that fails panics.
 #![cfg(target_arch = "wasm32")]
 
+#[path = "../../../models/tests/models/convolutions.rs"]
+mod convolutions;
 #[path = "../../../kernels/tests/ops/suite/mod.rs"]
 mod suite;
 
@@ -11,9 +13,12 @@ use std::ops::Range;
 use burn::tensor::Device;
 use sotto_formats::{Bundle, Checkpoint};
 use sotto_kernels::{Precision, download};
-use sotto_llm::{Chat, Package, Wishes};
-use sotto_nn::{Feed, Sequence, Uninterrupted};
-use sotto_whisper::Whisper;
+use sotto_models::registry;
+use sotto_models::whisper::{Config, Whisper};
+use sotto_nn::{Feed, Loader, Sequence, Uninterrupted};
+use sotto_tasks::ModelConfig;
+use sotto_tasks::embed::Embedder;
+use sotto_tasks::generate::{CacheOptions, Chat};
 use wasm_bindgen::prelude::*;
 
 use self::suite::Bench;
@@ -71,8 +76,14 @@ impl Probe {
         bench.largest_error
     }
 
-    /// Whisper's logits after each of `tokens`, for a full window of `samples`.
-    pub async fn speech(
+    /// `cases` is the fixture of that name.
+    pub async fn convolutions(&self, cases: &str) {
+        convolutions::check(serde_json::from_str(cases).unwrap(), &self.0).await;
+    }
+
+    /// The logits after each of `tokens`, or an encoder's vector for them. Whisper is given a full
+    /// window of `samples`.
+    pub async fn outputs(
         &self,
         config: String,
         tokenizer: String,
@@ -81,37 +92,32 @@ impl Probe {
         tokens: Vec<u32>,
         samples: Vec<f32>,
     ) -> Vec<f32> {
-        let files = checkpoint(config, tokenizer, safetensors);
-        let model =
-            Whisper::load(files, &self.0, Precision::named(dtype).unwrap(), &|_, _| {}).unwrap();
-        let encoded = model.encode(&samples, &Uninterrupted).await.unwrap();
-        let (mut cache, mut logits) = (model.text(), Vec::new());
-        for range in passes(tokens.len()) {
-            let rows = model.logits(&encoded, &mut [feed(&mut cache, &tokens, range)]);
-            logits.extend(download(rows).await.unwrap());
-        }
-        logits
-    }
-
-    /// A language model's logits after each of `tokens`.
-    pub async fn chat(
-        &self,
-        config: String,
-        tokenizer: String,
-        safetensors: Vec<u8>,
-        dtype: &str,
-        tokens: Vec<u32>,
-    ) -> Vec<f32> {
-        let files = checkpoint(config, tokenizer, safetensors);
-        let (package, precision) =
-            (Package::open(files).unwrap(), Precision::named(dtype).unwrap());
-        let plan = package.config.plan(precision, self.0 == Device::flex(), Wishes::default());
-        let model = Chat::load(package, plan.unwrap(), &self.0, &|_, _| {}).unwrap().model;
-        let (mut cache, mut logits) = (model.sequence(), Vec::new());
-        for range in passes(tokens.len()) {
-            let feeds = &mut [feed(&mut cache, &tokens, range)];
-            let rows = model.logits(feeds).await.unwrap();
-            logits.extend(download(rows).await.unwrap());
+        let (files, mut logits) = (checkpoint(config, tokenizer, safetensors), Vec::new());
+        let precision = Precision::named(dtype).unwrap();
+        let loader = &Loader { device: &self.0, precision, progress: &|_, _| {} };
+        match registry::config(&files, None).unwrap() {
+            ModelConfig::Speech(_) => {
+                let model = Whisper::load(Config::of(&files).unwrap(), files, loader).unwrap();
+                let encoded = model.encode(&samples, &Uninterrupted).await.unwrap();
+                let mut cache = model.text();
+                for range in passes(tokens.len()) {
+                    let rows = model.logits(&encoded, &mut [feed(&mut cache, &tokens, range)]);
+                    logits.extend(download(rows).await.unwrap());
+                }
+            }
+            ModelConfig::Chat(config) => {
+                let model =
+                    Chat::load(&*config, files, loader, CacheOptions::default()).unwrap().model;
+                let mut cache = model.sequence();
+                for range in passes(tokens.len()) {
+                    let rows = model.logits(&mut [feed(&mut cache, &tokens, range)]).await.unwrap();
+                    logits.extend(download(rows).await.unwrap());
+                }
+            }
+            ModelConfig::Embed(config) => {
+                let model = Embedder::load(&*config, files, loader, 1).unwrap();
+                return model.embed(vec![tokens], &Uninterrupted).await.unwrap().concat();
+            }
         }
         logits
     }

@@ -23,9 +23,8 @@ export interface Outcome {
  * Safari's decoders are other code, and Chromium calls itself AppleWebKit/537.
  */
 export function hasWebCodecs(): boolean {
-  const isBroken =
-    navigator.platform.startsWith("Linux") && navigator.userAgent.includes("AppleWebKit/6");
-  return typeof AudioDecoder === "function" && !isBroken;
+  if (typeof AudioDecoder !== "function") return false;
+  return !(navigator.platform.startsWith("Linux") && navigator.userAgent.includes("AppleWebKit/6"));
 }
 
 export async function isSupported(codec: Codec): Promise<boolean> {

@@ -4,16 +4,16 @@ import { FileWindow, tag, viewOf } from "../bytes.js";
 import { unknownCodec } from "../codecs/others.js";
 import { quickTimeCodec } from "../codecs/quicktime.js";
 import { checkLayout } from "../failures.js";
-import type { Container } from "../types.js";
+import type { Container, FileSlice } from "../types.js";
 import { blockContainer, findChunk, samplesIn } from "./chunks.js";
 import { openJoined, type Part } from "./joined-chunks.js";
 
-export function openAiff(file: Blob): Promise<Container> {
+export function openAiff(file: FileSlice): Promise<Container> {
   const signature = /^FORM.{4}AIF[FC]/s;
   return openJoined(file, { signature, samplesId: "SSND", littleEndian: false, openPart });
 }
 
-async function openPart(file: Blob): Promise<Part> {
+async function openPart(file: FileSlice): Promise<Part> {
   const window = new FileWindow(file);
   const common = await window.read((await findChunk(window, "COMM", false)).start, 22);
   const sound = await findChunk(window, "SSND", false);

@@ -3,7 +3,7 @@
 import { FileWindow, tag, viewOf } from "../bytes.js";
 import type { BlockCodec } from "../codecs/pcm.js";
 import { damaged, undecodable } from "../failures.js";
-import type { Codec, Container, Damage, Packet } from "../types.js";
+import type { Codec, Container, Damage, FileSlice, Packet } from "../types.js";
 import { areTags } from "./tags.js";
 
 export interface Chunk {
@@ -83,7 +83,11 @@ export async function chunkEnd(
   return end <= window.size || KNOWN.test(tag(header)) ? end : undefined;
 }
 
-export function blockContainer(file: Blob, samples: Samples, codec: BlockCodec | Codec): Container {
+export function blockContainer(
+  file: FileSlice,
+  samples: Samples,
+  codec: BlockCodec | Codec,
+): Container {
   if (!("blockBytes" in codec)) throw undecodable(`${codec.name} audio`);
   const { start, end, missing } = samples;
   const secondsIn = (bytes: number): number =>

@@ -2,7 +2,7 @@
 
 import { crcStep, FileWindow, hasTag, tag, uint } from "../bytes.js";
 import { type FlacCodec, flac, MAX_HEADER_BYTES, STREAMINFO_BYTES } from "../codecs/flac.js";
-import type { Container, Damage, Packet } from "../types.js";
+import type { Container, Damage, FileSlice, Packet } from "../types.js";
 import { areTags } from "./tags.js";
 
 const SIGNATURE = "fLaC";
@@ -12,7 +12,7 @@ const MAX_FALSE_HEADERS = 2;
 /** What may follow a frame, other than a frame. */
 const AFTER_FRAME = /^($|TAG|ID3|APETAGEX|fLaC|\0{8})/;
 
-export async function openFlac(file: Blob): Promise<Container> {
+export async function openFlac(file: FileSlice): Promise<Container> {
   const { codec } = await readMetadata(new FileWindow(file), 0);
   return {
     tracks: [() => read(new FileWindow(file))],

@@ -2,7 +2,7 @@
 
 import { FileWindow, tag } from "../bytes.js";
 import { joined } from "../timestamps.js";
-import type { Container, Track } from "../types.js";
+import type { Container, FileSlice, Track } from "../types.js";
 import { chunkEnd } from "./chunks.js";
 import { lossOf, unlessBroken } from "./unreadable.js";
 
@@ -13,7 +13,7 @@ export interface ChunkedFormat {
   signature: RegExp;
   samplesId: string;
   littleEndian: boolean;
-  openPart(file: Blob): Promise<Part>;
+  openPart(file: FileSlice): Promise<Part>;
 }
 
 export interface Part extends Container {
@@ -22,11 +22,11 @@ export interface Part extends Container {
   end: number;
 }
 
-export async function openJoined(file: Blob, format: ChunkedFormat): Promise<Container> {
+export async function openJoined(file: FileSlice, format: ChunkedFormat): Promise<Container> {
   const first = await format.openPart(file);
   const whole = { duration: 0, declaresLength: false };
   const tracks: Track[] = [];
-  for (let [rest, part]: [Blob, Part | undefined] = [file, first]; ; ) {
+  for (let [rest, part]: [FileSlice, Part | undefined] = [file, first]; ; ) {
     const window = new FileWindow(rest);
     const next = await (part ? nextPart(window, part.end, format) : nextFile(window, format));
     if (part) {
@@ -36,7 +36,7 @@ export async function openJoined(file: Blob, format: ChunkedFormat): Promise<Con
     } else tracks.push(() => lossOf(next, first.duration ? first.end / first.duration : undefined));
     if (next >= rest.size) break;
     const isSameFile = tag(await window.read(next, 4)) === format.samplesId;
-    rest = new Blob([rest.slice(0, isSameFile ? part?.start : 0), rest.slice(next)]);
+    rest = concatenated(rest.slice(0, isSameFile ? part?.start : 0), rest.slice(next));
     part = await unlessBroken(format.openPart(rest));
   }
   return { ...whole, tracks: [() => joined(tracks.map((track) => track()))] };
@@ -57,4 +57,16 @@ function nextFile(window: FileWindow, { signature }: ChunkedFormat): Promise<num
   return window.find(1, SIGNATURE_BYTES, (bytes, at) =>
     signature.test(tag(bytes, at, SIGNATURE_BYTES)),
   );
+}
+
+function concatenated(head: FileSlice, tail: FileSlice): FileSlice {
+  if (head.size === 0 || tail.size === 0) return head.size === 0 ? tail : head;
+  const [size, inTail] = [head.size + tail.size, (at: number) => Math.max(0, at - head.size)];
+  return {
+    size,
+    slice: (start = 0, end = size) =>
+      concatenated(head.slice(start, end), tail.slice(inTail(start), inTail(end))),
+    arrayBuffer: async () =>
+      new Blob([await head.arrayBuffer(), await tail.arrayBuffer()]).arrayBuffer(),
+  };
 }

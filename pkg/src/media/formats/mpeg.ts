@@ -4,7 +4,7 @@ import { FileWindow } from "../bytes.js";
 import { adtsHeader } from "../codecs/aac.js";
 import { type EncoderHeader, encoderHeader, type FrameHeader, mpegHeader } from "../codecs/mpeg.js";
 import { undecodable } from "../failures.js";
-import type { Codec, Container, Damage, Packet } from "../types.js";
+import type { Codec, Container, Damage, FileSlice, Packet } from "../types.js";
 import { areTags, id3Bytes } from "./tags.js";
 
 /** Enough for any frame's header, and for the signature of an encoder's. */
@@ -31,7 +31,7 @@ interface Run {
   lost: number;
 }
 
-export async function openMpeg(file: Blob): Promise<Container> {
+export async function openMpeg(file: FileSlice): Promise<Container> {
   const window = new FileWindow(file);
   const runs = await findRuns(window);
   const [first] = runs;

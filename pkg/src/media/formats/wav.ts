@@ -2,19 +2,19 @@
 
 import { FileWindow, tag, viewOf } from "../bytes.js";
 import { isMpeg, waveCodec } from "../codecs/wave-format.js";
-import type { Container, Damage, Packet } from "../types.js";
+import type { Container, Damage, FileSlice, Packet } from "../types.js";
 import { blockContainer, findChunk, isPlaceholder, samplesIn } from "./chunks.js";
 import { openJoined, type Part } from "./joined-chunks.js";
 import { openMpeg } from "./mpeg.js";
 
 const MAX_FORMAT_BYTES = 64;
 
-export function openWav(file: Blob): Promise<Container> {
+export function openWav(file: FileSlice): Promise<Container> {
   const signature = /^(RIFF|RF64).{4}WAVE/s;
   return openJoined(file, { signature, samplesId: "data", littleEndian: true, openPart });
 }
 
-async function openPart(file: Blob): Promise<Part> {
+async function openPart(file: FileSlice): Promise<Part> {
   const window = new FileWindow(file);
   const { start, size } = await findChunk(window, "fmt ", true);
   const format = (await window.read(start, Math.min(size, MAX_FORMAT_BYTES))).slice();

@@ -1,17 +1,16 @@
 /** JSON schemas as constraints. Their module is fetched when the first one is used. */
 
-import type { ChatModel } from "../../../wasm/cpu/cpu.js";
 import type { Constraint, Vocabulary } from "../../../wasm/grammar/grammar.js";
 import type { Assets } from "../../protocol.js";
 import type { Engine } from "../engine.js";
 import { instantiate } from "../modules.js";
 
 export class Grammars {
-  readonly #engine: Engine<ChatModel>;
+  readonly #engine: Engine;
   readonly #assets: Assets;
   #vocabulary: Promise<Vocabulary> | undefined;
 
-  constructor(engine: Engine<ChatModel>, assets: Assets) {
+  constructor(engine: Engine, assets: Assets) {
     this.#engine = engine;
     this.#assets = assets;
   }

@@ -1,6 +1,5 @@
 /** From a string or messages to tokens. */
 
-import type { ChatModel } from "../../../wasm/cpu/cpu.js";
 import type { Template } from "../../../wasm/template/template.js";
 import type { Message } from "../../chat/types.js";
 import { SottoError } from "../../errors.js";
@@ -12,19 +11,19 @@ import { instantiate } from "../modules.js";
 const CHARACTERS_A_TOKEN = 8;
 
 export class Prompts {
-  readonly #engine: Engine<ChatModel>;
+  readonly #engine: Engine;
   /** A template is compiled on first use, so that a broken one leaves raw prompts working. */
   readonly #compile: (() => Template) | undefined;
   #template: Template | undefined;
 
-  static async load(engine: Engine<ChatModel>, assets: Assets): Promise<Prompts> {
+  static async load(engine: Engine, assets: Assets): Promise<Prompts> {
     const found: { source: string; bos: string; eos: string } | undefined = engine.model.template();
     if (!found) return new Prompts(engine);
     const { Template } = (await instantiate(assets, "template")).bindings;
     return new Prompts(engine, () => new Template(found.source, found.bos, found.eos));
   }
 
-  private constructor(engine: Engine<ChatModel>, compile?: () => Template) {
+  private constructor(engine: Engine, compile?: () => Template) {
     this.#engine = engine;
     this.#compile = compile;
   }
@@ -56,7 +55,7 @@ export class Prompts {
       throw new SottoError("invalid-option", `This model has no chat template. ${advice}`);
     }
     const roles = input.map(({ role }) => role);
-    const contents = input.map(({ content }) => this.#engine.model.shield(content));
+    const contents = input.map(({ content }) => this.#engine.model.escapeSpecialTokens(content));
     return this.#engine.model.encode(this.#template.render(roles, contents, true), true);
   }
 }

@@ -3,12 +3,12 @@
 import type { Host } from "../../../wasm/cpu/cpu.js";
 import type { Calls } from "../../protocol.js";
 import type { Call } from "../call.js";
+import type { Engine } from "../engine.js";
 import type { Ticket } from "../scheduler.js";
-import type { EmbedEngine } from "./engine.js";
 
 /** A list goes a pass at a time, and each waits behind the calls that have come since the last. */
 export async function embed(
-  engine: EmbedEngine,
+  engine: Engine,
   { texts }: Calls["embed"]["request"],
   call: Call<"embed">,
   ticket: Ticket,
@@ -20,7 +20,7 @@ export async function embed(
         const values = await model.embed(part, host);
         call.reply({ type: "part", values }, [values.buffer]);
       });
-    const isFull = part.length < texts.length || part.length === scheduler.places;
+    const isFull = part.length < texts.length || part.length === scheduler.maxBatch;
     await scheduler.run(ticket, pass, isFull);
   }
   call.reply({ type: "done" });
@@ -28,7 +28,7 @@ export async function embed(
 
 /** The tokens of as many texts at a time as a pass takes. */
 async function* parts(
-  engine: EmbedEngine,
+  engine: Engine,
   texts: string[],
   { lane, signal }: Ticket,
 ): AsyncGenerator<Uint32Array[]> {
@@ -38,7 +38,7 @@ async function* parts(
     signal.throwIfAborted();
     const tokens = engine.model.tokenize(text);
     const isOver = rows + tokens.length > engine.model.passRows();
-    if (part.length === engine.scheduler.places || (isOver && part.length > 0)) {
+    if (part.length === engine.scheduler.maxBatch || (isOver && part.length > 0)) {
       yield part;
       [part, rows] = [[], 0];
     }

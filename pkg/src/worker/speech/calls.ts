@@ -1,23 +1,29 @@
 /** The worker's side of `transcribe` and `listen`. */
 
-import type { Pcm, Span } from "../../media/types.js";
+import { SottoError } from "../../errors.js";
+import type { FileSlice, Pcm, Span } from "../../media/types.js";
+import * as platform from "../../platform/index.js";
 import type { Calls, Recorded } from "../../protocol.js";
 import type { Call } from "../call.js";
+import type { Engine } from "../engine.js";
 import { fetchBlob } from "../fetch.js";
-import { Gate } from "../gate.js";
 import type { Ticket } from "../scheduler.js";
-import type { SpeechEngine } from "./engine.js";
+import { Semaphore } from "../semaphore.js";
 import { withPeaks } from "./peaks.js";
+import type { Reader } from "./reader.js";
 import { Session } from "./session.js";
 
-/** The page hears of its backlog each time that this much audio has been taken. */
+/** The page is told of its backlog each time that this much audio has been taken. */
 const TAKEN_SECONDS = 0.5;
+/** How long the end of a stream waits for chunks that the worklet has sent before it. */
+const LAST_CHUNKS_MS = 2000;
 
 /** Each recording under way holds some audio in wasm memory, so further ones wait. */
-const recordings = new Gate(() => 16);
+const recordings = new Semaphore(() => 16);
 
 export async function transcribe(
-  engine: SpeechEngine,
+  engine: Engine,
+  reader: Reader,
   { settings, audio, wantsPeaks }: Calls["transcribe"]["request"],
   call: Call<"transcribe">,
   ticket: Ticket,
@@ -25,11 +31,11 @@ export async function transcribe(
   const session = new Session(engine, ticket, settings, call);
   try {
     // A file that is at hand is opened at once, so that a bad one does not wait to be refused.
-    const atHand = "url" in audio ? undefined : await open(audio, engine, call);
+    const atHand = "url" in audio ? undefined : await open(audio, reader, call);
     const queued = performance.now();
     await recordings.admit(async () => {
       ticket.timing.queueMs += performance.now() - queued;
-      const opened = atHand ?? (await open(audio, engine, call));
+      const opened = atHand ?? (await open(audio, reader, call));
       const pieces = opened.pieces((span) => call.reply({ type: "lost", span }));
       const report = (peaks: number[]): void => call.reply({ type: "peaks", peaks });
       try {
@@ -48,18 +54,28 @@ export async function transcribe(
 }
 
 export async function listen(
-  engine: SpeechEngine,
+  engine: Engine,
   { settings }: Calls["listen"]["request"],
   call: Call<"listen">,
   ticket: Ticket,
 ): Promise<void> {
   const session = new Session(engine, ticket, settings, call);
-  let reported = 0;
+  let [reported, chunks, last] = [0, 0, Infinity];
+  let worklet: MessagePort | undefined;
   try {
     for await (const command of call.commands) {
-      if (command.type === "end") break;
-      if (command.type === "flush") session.flush();
-      else await session.push(command.pcm);
+      if (command.type === "samples") {
+        chunks++;
+        await session.push(command.pcm);
+      } else if (command.type === "flush") session.flush();
+      else if (command.type === "connect") {
+        worklet = command.port;
+        worklet.onmessage = ({ data }) => call.commands.push(data);
+      } else {
+        last = command.chunks;
+        if (chunks < last) setTimeout(() => call.commands.close(), LAST_CHUNKS_MS);
+      }
+      if (chunks >= last) break;
       if (session.seconds - reported < TAKEN_SECONDS) continue;
       reported = session.seconds;
       call.reply({ type: "taken", seconds: reported });
@@ -71,6 +87,7 @@ export async function listen(
     await session.finish();
     throw error;
   } finally {
+    worklet?.close();
     await session.close();
   }
 }
@@ -79,18 +96,27 @@ interface Opened {
   pieces(onLoss: (span: Span) => void): AsyncIterable<Pcm> | Pcm[];
 }
 
-async function open(
-  audio: Recorded,
-  { reader }: SpeechEngine,
-  call: Call<"transcribe">,
-): Promise<Opened> {
+async function open(audio: Recorded, reader: Reader, call: Call<"transcribe">): Promise<Opened> {
   if ("pcm" in audio) {
     const duration = (audio.pcm.channels[0]?.length ?? 0) / audio.pcm.sampleRate;
     call.reply({ type: "opened", duration });
     return { pieces: () => [audio.pcm] };
   }
-  const file = "file" in audio ? audio.file : await fetchBlob(new URL(audio.url), call.cancelled);
-  const opened = await reader.open(file);
+  const opened = await reader.open(await fileOf(audio, call.cancelled));
   call.reply({ type: "opened", duration: opened.duration });
   return opened;
+}
+
+async function fileOf(
+  audio: Exclude<Recorded, { pcm: Pcm }>,
+  signal: AbortSignal,
+): Promise<FileSlice> {
+  if ("file" in audio) return audio.file instanceof Blob ? audio.file : new Blob([audio.file]);
+  const url = new URL(audio.url);
+  const file = url.protocol === "file:" ? platform.openLocal(url) : await fetchBlob(url, signal);
+  if (file) return file;
+  throw new SottoError(
+    "invalid-audio",
+    `There is no file ${decodeURI(url.pathname)}. Check the path.`,
+  );
 }

@@ -4,15 +4,16 @@
  */
 
 import { SottoError } from "../../errors.js";
-import type { AudioFile, Pcm, Span } from "../../media/types.js";
+import type { AudioFile, FileSlice, Pcm, Span } from "../../media/types.js";
+import * as platform from "../../platform/index.js";
 import type { Assets, Calls, Cancel, Failure } from "../../protocol.js";
 import { Queue } from "../../queue.js";
 import type { Call } from "../call.js";
+import { type HelperWorker, startHelperWorker } from "../helper-worker.js";
 import { importAsset } from "../modules.js";
-import { type Sibling, startSibling } from "../sibling.js";
 
 type Media = typeof import("../../media/index.js");
-type Open = (file: Blob) => Promise<AudioFile>;
+type Open = (file: FileSlice) => Promise<AudioFile>;
 
 /** A shorter file is one window, so the model waits for all of it anyway. */
 const LONG_SECONDS = 30;
@@ -26,9 +27,9 @@ export interface ReaderRequest {
 
 export class Reader {
   readonly #open: Open;
-  readonly #worker: Sibling | undefined;
+  readonly #worker: HelperWorker | undefined;
 
-  private constructor(open: Open, worker: Sibling | undefined) {
+  private constructor(open: Open, worker: HelperWorker | undefined) {
     this.#open = open;
     this.#worker = worker;
   }
@@ -36,11 +37,12 @@ export class Reader {
   /** It comes with the model, so that the first file needs no network. */
   static async start(assets: Assets): Promise<Reader> {
     const open = await loadMedia(assets);
+    if (!platform.canPostBlobs) return new Reader(open, undefined);
     const request: ReaderRequest = { type: "startReader", assets };
-    return new Reader(open, await startSibling("sotto-reader", request));
+    return new Reader(open, await startHelperWorker("sotto-reader", request));
   }
 
-  async open(file: Blob): Promise<AudioFile> {
+  async open(file: FileSlice): Promise<AudioFile> {
     const [opened, worker] = [await this.#open(file), this.#worker];
     if (!worker || (opened.duration ?? Infinity) < LONG_SECONDS) return opened;
     return { ...opened, pieces: (onLoss) => piecesFrom(worker, file, onLoss) };
@@ -54,8 +56,8 @@ async function loadMedia(assets: Assets): Promise<Open> {
 }
 
 async function* piecesFrom(
-  worker: Sibling,
-  file: Blob,
+  worker: HelperWorker,
+  file: FileSlice,
   onLoss: (span: Span) => void,
 ): AsyncGenerator<Pcm> {
   const { port1: port, port2 } = new MessageChannel();
@@ -64,7 +66,7 @@ async function* piecesFrom(
   const crashed = ({ data }: MessageEvent<Failure>): void => replies.push(data);
   port.onmessage = ({ data }) => replies.push(data);
   worker.replies.addEventListener("message", crashed);
-  worker.requests.postMessage({ type: "read", file } satisfies Calls["read"]["request"], [port2]);
+  worker.requests.postMessage({ type: "read", file, port: port2 }, [port2]);
   try {
     for await (const reply of replies) {
       if (reply.type === "done") return;
@@ -89,10 +91,10 @@ let open: Open;
 
 export async function runReader(request: ReaderRequest): Promise<void> {
   open = await loadMedia(request.assets);
-  self.postMessage("ready");
+  platform.postToParent("ready");
 }
 
-export async function read(file: Blob, call: Call<"read">): Promise<void> {
+export async function read(file: FileSlice, call: Call<"read">): Promise<void> {
   const { pieces } = await open(file);
   let sent = 0;
   for await (const pcm of pieces((span) => call.reply({ type: "lost", span }))) {

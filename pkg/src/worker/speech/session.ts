@@ -3,15 +3,15 @@
 import type { Host, Job } from "../../../wasm/cpu/cpu.js";
 import type { Pcm } from "../../media/types.js";
 import type { SpeechEvent, SpeechReply, SpeechSettings } from "../../protocol.js";
+import type { Engine } from "../engine.js";
 import type { Ticket } from "../scheduler.js";
-import type { SpeechEngine } from "./engine.js";
 
 /** While the model is busy, audio is taken in for the windows under way, and this much more. */
 const SPARE_SECONDS = 40;
 const WINDOW_SECONDS = 30;
 /** Each turn that it gives up costs a slice of the model's work, so a file takes this much at once. */
 const SECONDS_A_TURN = 4;
-/** The windows that all recordings together hear at once. More gain the CPU little, for 15 MB each. */
+/** The windows that all recordings together transcribe at once. More gain the CPU little, for 15 MB each. */
 const WINDOWS = { cpu: 3, webgpu: 16 };
 
 interface Caller {
@@ -20,24 +20,24 @@ interface Caller {
 }
 
 export class Session {
-  readonly #engine: SpeechEngine;
+  readonly #engine: Engine;
   readonly #ticket: Ticket;
   readonly #caller: Caller;
   readonly #job: Job;
   readonly #stopped = new AbortController();
   /** One for each window that is under way. They never reject. */
   readonly #steps = new Set<Promise<void>>();
-  /** One of the steps has no place yet, and so no window. */
+  /** One of the steps has no batch slot yet, and so no window. */
   #isWaiting = false;
   /** Only the first window waits for a batch to fill. */
   #hasBegun = false;
   #pushes = 0;
 
-  constructor(engine: SpeechEngine, ticket: Ticket, settings: SpeechSettings, caller: Caller) {
+  constructor(engine: Engine, ticket: Ticket, settings: SpeechSettings, caller: Caller) {
     this.#engine = engine;
     this.#ticket = { ...ticket, signal: this.#stopped.signal };
     this.#caller = caller;
-    this.#job = engine.model.start(ticket.lane === "live", settings);
+    this.#job = engine.model.startJob(ticket.lane === "live", settings);
     if (ticket.signal.aborted) this.#stopped.abort();
     ticket.signal.addEventListener("abort", () => this.#stopped.abort());
     ticket.timing.start();
@@ -73,7 +73,7 @@ export class Session {
     this.#advance();
   }
 
-  /** Hears everything that is left. */
+  /** Transcribes everything that is left. */
   async finish(): Promise<void> {
     this.flush();
     await this.#idle();
@@ -86,11 +86,11 @@ export class Session {
     this.#job.free();
   }
 
-  /** The most windows to hear at once. */
+  /** The most windows to transcribe at once. */
   get #windows(): number {
     if (this.#ticket.lane === "live") return 1;
     const { scheduler, info } = this.#engine;
-    const all = Math.min(WINDOWS[info.device], scheduler.places);
+    const all = Math.min(WINDOWS[info.device], scheduler.maxBatch);
     return Math.ceil(all / scheduler.calls("ordinary"));
   }
 
@@ -108,7 +108,7 @@ export class Session {
     if (isBusy || this.#ticket.signal.aborted || !this.#job.hasWork()) return;
     this.#isWaiting = true;
     const step: Promise<void> = this.#engine.scheduler
-      .run(this.#ticket, (host) => this.#hear(host), this.#hasBegun)
+      .run(this.#ticket, (host) => this.#transcribe(host), this.#hasBegun)
       .catch((error: unknown) => {
         this.#stopped.abort(error);
         // A live source may be idle, and waiting for the text.
@@ -122,10 +122,10 @@ export class Session {
     this.#hasBegun = true;
   }
 
-  async #hear(host: Host): Promise<void> {
+  async #transcribe(host: Host): Promise<void> {
     const window = this.#job.request();
     this.#isWaiting = false;
     this.#advance();
-    if (window) await this.#job.hear(window, host);
+    if (window) await this.#job.transcribe(window, host);
   }
 }

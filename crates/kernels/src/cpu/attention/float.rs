@@ -5,7 +5,7 @@ use wide::f32x4;
 
 use super::{BAND, Head, Kernels};
 use crate::cpu::gemm::{Strided, accumulate};
-use crate::cpu::product::{Sums, TILE};
+use crate::cpu::matmul::{Sums, TILE};
 use crate::cpu::simd::{exp_negative, kernel};
 use crate::kv::{HeadShape, PAGE};
 
@@ -25,12 +25,12 @@ fn store(key: &[f32], value: &[f32], position: usize, part: &mut [f32], shape: H
 }
 
 kernel! {
-    fn score(head: &Head, given: &[&[f32]], room: &mut [f32x4], scores: &mut [Sums]) {
+    fn score(head: &Head, given: &[&[f32]], scratch: &mut [f32x4], scores: &mut [Sums]) {
         let (stride, width, rows) = (head.pages.len() * PAGE / 4, head.shape.width, given.len());
-        for (room, query) in cast_slice_mut(room).chunks_exact_mut(width).zip(given) {
-            room.copy_from_slice(query);
+        for (scratch, query) in cast_slice_mut(scratch).chunks_exact_mut(width).zip(given) {
+            scratch.copy_from_slice(query);
         }
-        let (queries, tiled) = (Strided { values: cast_slice(room), stride: width }, rows / TILE * TILE);
+        let (queries, tiled) = (Strided { values: cast_slice(scratch), stride: width }, rows / TILE * TILE);
         for (index, &page) in head.pages.iter().enumerate() {
             let keys = Strided { values: head.part(page, 2 * head.shape.half()), stride: PAGE };
             let scores = scores[index..].as_flattened_mut();

@@ -1,22 +1,22 @@
-//! Attention over 8-bit keys and values, with both products on the integer dot.
+//! Attention over 8-bit keys and values, with both matmuls on the integer dot.
 //!
 //! One head's part of a page holds, in this order:
 //!
 //! - The keys, packed as a matrix whose outputs are the positions.
 //! - The values: for each panel of dimensions, steps of four positions a word.
 //! - Each position's scale of its value. It is multiplied into the softmax's weights before they
-//!   are quantised, a page at a time, so that writing one position leaves the others as they are.
+//!   are quantized, a page at a time, so that writing one position leaves the others as they are.
 
 use bytemuck::{Zeroable, cast, cast_slice, cast_slice_mut};
 use sotto_formats::{BLOCK, Q8Block, ROUNDER};
 use wide::f32x4;
 
 use super::{BAND, Head, Kernels};
-use crate::cpu::fence::Fence;
-use crate::cpu::product::dot::{Dot, with_dot};
-use crate::cpu::product::integer::dots;
-use crate::cpu::product::levels::Levels;
-use crate::cpu::product::{Product, Sums, TILE, Words};
+use crate::cpu::barrier::OptimizationBarrier;
+use crate::cpu::matmul::dot::{Dot, with_dot};
+use crate::cpu::matmul::integer::dots;
+use crate::cpu::matmul::levels::Levels;
+use crate::cpu::matmul::{Matmul, Sums, TILE, Words};
 use crate::cpu::simd::{exp2_rough, fma, kernel};
 use crate::kv::{HeadShape, PAGE};
 use crate::matrix::{MatrixLayout, PANEL, Precision, STEPS, pack_q8};
@@ -27,7 +27,7 @@ pub(super) fn kernels() -> Kernels {
     Kernels {
         words: |shape| Layout::new(shape).words,
         store,
-        query_vectors: |shape| Product::new(Precision::Q8).row_vectors(shape.width),
+        query_vectors: |shape| Matmul::new(Precision::Q8).row_vectors(shape.width),
         score,
         mix: with_dot!(|D| mix::<D>),
     }
@@ -55,7 +55,7 @@ fn store(key: &[f32], value: &[f32], position: usize, part: &mut [f32], shape: H
     let Layout { keys, values, scales, .. } = Layout::new(shape);
     let words = cast_slice_mut(&mut part[keys.first_word(position)..]);
     for (block, words) in key.chunks(BLOCK).zip(words.chunks_mut((1 + STEPS) * PANEL)) {
-        pack_q8(&Q8Block::quantise(block), words);
+        pack_q8(&Q8Block::quantize(block), words);
     }
     part[scales + position] =
         store_value(value, position, cast_slice_mut(&mut part[values..scales]));
@@ -74,20 +74,20 @@ fn store_value(value: &[f32], position: usize, panels: &mut [[[[u8; 4]; PANEL]; 
     scale
 }
 
-fn score(head: &Head, queries: &[&[f32]], room: &mut [f32x4], scores: &mut [Sums]) {
-    let (product, layout) = (Product::new(Precision::Q8), Layout::new(head.shape));
-    let (size, stride) = (product.row_vectors(head.shape.width), head.pages.len());
-    let room = &mut room[..queries.len() * size];
-    for (tile, queries) in room.chunks_mut(TILE * size).zip(queries.chunks(TILE)) {
+fn score(head: &Head, queries: &[&[f32]], scratch: &mut [f32x4], scores: &mut [Sums]) {
+    let (matmul, layout) = (Matmul::new(Precision::Q8), Layout::new(head.shape));
+    let (size, stride) = (matmul.row_vectors(head.shape.width), head.pages.len());
+    let scratch = &mut scratch[..queries.len() * size];
+    for (tile, queries) in scratch.chunks_mut(TILE * size).zip(queries.chunks(TILE)) {
         for (row, query) in queries.iter().enumerate() {
-            product.prepare(query, tile, row, queries.len());
+            matmul.prepare(query, tile, row, queries.len());
         }
     }
     for (index, &page) in head.pages.iter().enumerate() {
         let keys = cast_slice(&head.part(page, layout.words)[..layout.values]);
-        for (first, tile) in (0..).step_by(TILE).zip(room.chunks(TILE * size)) {
+        for (first, tile) in (0..).step_by(TILE).zip(scratch.chunks(TILE * size)) {
             let tile = (tile, TILE.min(queries.len() - first));
-            product.multiply(tile, keys, &mut scores[first * stride + index..], stride);
+            matmul.multiply(tile, keys, &mut scores[first * stride + index..], stride);
         }
     }
 }
@@ -131,10 +131,10 @@ kernel! {
         panels: &[[Words; STEPS]],
         mixed: &mut [[f32x4; 2]],
     ) {
-        let (dot, fence, mixed) = (D::new(), Fence::new(), &mut mixed[..ROWS * panels.len()]);
-        for panel in (0..panels.len()).map(|panel| fence.hide(panel)) {
-            let weights = &weights.as_chunks::<ROWS>().0[fence.hide(0)];
-            let dots = dots((dot, fence), weights, &panels[panel]);
+        let (dot, barrier, mixed) = (D::new(), OptimizationBarrier::new(), &mut mixed[..ROWS * panels.len()]);
+        for panel in (0..panels.len()).map(|panel| barrier.hide(panel)) {
+            let weights = &weights.as_chunks::<ROWS>().0[barrier.hide(0)];
+            let dots = dots((dot, barrier), weights, &panels[panel]);
             for row in 0..ROWS {
                 for (sum, dot) in mixed[row * panels.len() + panel].iter_mut().zip(dots[row]) {
                     *sum = fma(f32x4::from_i32x4(dot), weights[row].step, *sum);

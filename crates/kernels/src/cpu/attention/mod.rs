@@ -10,8 +10,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use wide::f32x4;
 
 use super::gemm::Strided;
-use super::product::Sums;
-use super::sheet::{self, Cell, Sheet};
+use super::matmul::Sums;
+use super::output::{self, Cell, OutputBuffer};
 use super::threads::{self, Parts};
 use crate::kv::{Attending, HeadShape, PAGE, PageLayout};
 use crate::matrix::{GROUP, Precision};
@@ -45,7 +45,7 @@ struct Kernels {
     words: fn(HeadShape) -> usize,
     /// Writes a key and a value at a position of such a part.
     store: fn(&[f32], &[f32], usize, &mut [f32], HeadShape),
-    /// The vectors of room that `score` needs for each query.
+    /// The vectors of scratch space that `score` needs for each query.
     query_vectors: fn(HeadShape) -> usize,
     score: Score,
     mix: Mix,
@@ -127,13 +127,13 @@ pub fn attend(
         scores: bytemuck::zeroed_vec(band * pages),
         mixed: bytemuck::zeroed_vec(band * shape.padded_width() / 4),
     };
-    let fill = |out: Sheet| {
+    let fill = |out: OutputBuffer| {
         threads::spread(items.len(), scratch, |item, scratch| {
             items[item].attend(x, (store, shape, kernels), scratch, &out);
         });
     };
     // SAFETY: the items cover every head of queries of every row.
-    unsafe { sheet::by_cells(first_row, shape.query_columns(), fill) }
+    unsafe { output::by_cells(first_row, shape.query_columns(), fill) }
 }
 
 impl Item<'_> {
@@ -142,8 +142,8 @@ impl Item<'_> {
         &self,
         x: Strided,
         (store, shape, kernels): (&[f32], HeadShape, Kernels),
-        Scratch { queries: room, scores, mixed }: &mut Scratch,
-        out: &Sheet,
+        Scratch { queries: scratch, scores, mixed }: &mut Scratch,
+        out: &OutputBuffer,
     ) {
         let visible = |query: usize| self.sequence.visible(query / shape.group);
         let place = |query: usize| {
@@ -157,7 +157,7 @@ impl Item<'_> {
         let pages = &self.sequence.pages[..visible(self.queries.end - 1).div_ceil(PAGE)];
         let head = Head { store, shape, index: self.head, pages };
         let scores = &mut scores[..count * pages.len()];
-        (kernels.score)(&head, &queries[..count], room, scores);
+        (kernels.score)(&head, &queries[..count], scratch, scores);
 
         let mut largest = [f32x4::ZERO; BAND];
         for (index, scores) in scores.chunks_exact_mut(pages.len()).enumerate() {
@@ -187,10 +187,10 @@ pub fn scores(
     let (kernels, head) =
         (Kernels::new(precision), Head { store, shape, index: index / shape.group, pages });
     let query = |row| &x.from(row, index * shape.width).values[..shape.width];
-    let mut room = bytemuck::zeroed_vec(rows * (kernels.query_vectors)(shape));
+    let mut scratch = bytemuck::zeroed_vec(rows * (kernels.query_vectors)(shape));
     let mut scores = bytemuck::zeroed_vec(rows * pages.len());
-    (kernels.score)(&head, &Vec::from_iter((0..rows).map(query)), &mut room, &mut scores);
-    sheet::by_rows(rows, keys, |row, out| {
+    (kernels.score)(&head, &Vec::from_iter((0..rows).map(query)), &mut scratch, &mut scores);
+    output::by_rows(rows, keys, |row, out| {
         let scores = cast_slice::<_, f32>(&scores[row * pages.len()..]);
         out.iter_mut().zip(scores).for_each(|(out, score)| *out = score * shape.scale());
     })

@@ -35,7 +35,7 @@ fn run(row: u32) {
     restrict_row(rule);
     let best = next_best(rule, Candidate(0.0, -LOWEST));
     let denominator = log_sum_exp(rule, 0u, best.logit);
-    // Comparing a value with itself would be optimised away.
+    // Comparing a value with itself would be optimized away.
     let is_broken = (bitcast<u32>(value_at(row * args.vocabulary)) & 0x7f800000u) == 0x7f800000u;
     let lacking = vec2f(select(NO_TOKEN, NOT_A_NUMBER, is_broken), 0.0);
     let floor = select(max(best.logit - NEGLIGIBLE, LOWEST), -LOWEST, is_broken);
@@ -75,12 +75,12 @@ fn run(row: u32) {
     }
 
     if lane == 0u {
-        trail[row * TRAIL] = newest;
-    } else if lane < TRAIL {
+        history[row * HISTORY] = newest;
+    } else if lane < HISTORY {
         var older = 0.0;
-        if lane <= args.unread {
-            older = earlier[row * TRAIL + lane - 1u];
+        if lane <= args.pending {
+            older = earlier[row * HISTORY + lane - 1u];
         }
-        trail[row * TRAIL + lane] = older;
+        history[row * HISTORY + lane] = older;
     }
 }

@@ -1,5 +1,5 @@
 // One invocation gives eight values of a row, if `words` holds its token. The list has the tokens,
-// unless they are the newest of `trail`.
+// unless they are the newest of `history`.
 
 struct Arguments {
     groups: u32,
@@ -9,7 +9,7 @@ struct Arguments {
     first_output: u32,
     quads: u32,
     rows: u32,
-    has_trail: u32,
+    has_history: u32,
     has_added: u32,
 }
 
@@ -17,7 +17,7 @@ const WORKGROUP = 64u;
 
 @group(0) @binding(2) var<storage, read_write> out: array<f32>;
 @group(0) @binding(3) var<storage, read> words: array<vec4u>;
-@group(0) @binding(4) var<storage, read> trail: array<f32>;
+@group(0) @binding(4) var<storage, read> history: array<f32>;
 @group(0) @binding(5) var<storage, read> added: array<f32>;
 
 fn run(group: u32) {
@@ -28,8 +28,8 @@ fn run(group: u32) {
         return;
     }
     var token = list(row);
-    if args.has_trail != 0u {
-        token = u32(trail[row * TRAIL]);
+    if args.has_history != 0u {
+        token = u32(history[row * HISTORY]);
     }
     // An earlier token wraps round to a large number.
     let output = token - args.first_output;

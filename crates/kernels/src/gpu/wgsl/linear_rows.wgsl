@@ -1,4 +1,4 @@
-// The product for decoding, which waits on memory. A workgroup reads one panel from end to end, its
+// The matmul for decoding, which waits on memory. A workgroup reads one panel from end to end, its
 // lanes side by side, and multiplies it by `ROWS` rows.
 
 const WORKGROUP = 64u;

@@ -1,4 +1,4 @@
-// One workgroup normalises one row.
+// One workgroup normalizes one row.
 
 struct Arguments {
     groups: u32,

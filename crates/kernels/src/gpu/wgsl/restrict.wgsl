@@ -6,13 +6,13 @@ struct Arguments {
     list: u32,
     vocabulary: u32,
     // The newest tokens, which only `earlier` knows.
-    unread: u32,
+    pending: u32,
     // For each row of `picks`.
     pairs: u32,
 }
 
 @group(0) @binding(2) var<storage, read_write> picks: array<vec2f>;
-@group(0) @binding(3) var<storage, read_write> trail: array<f32>;
+@group(0) @binding(3) var<storage, read_write> history: array<f32>;
 @group(0) @binding(4) var<storage, read> x: array<vec4f>;
 @group(0) @binding(5) var<storage, read> earlier: array<f32>;
 
@@ -67,10 +67,10 @@ fn highest(values: vec4f) -> f32 {
 
 // The token that was chosen `back` steps before the last one.
 fn recent(rule: Rule, back: u32) -> u32 {
-    if back < args.unread {
-        return u32(earlier[rule.row * TRAIL + back]);
+    if back < args.pending {
+        return u32(earlier[rule.row * HISTORY + back]);
     }
-    return list(rule.chosen + rule.known + args.unread - 1u - back);
+    return list(rule.chosen + rule.known + args.pending - 1u - back);
 }
 
 fn flags(mask: u32, quad: u32) -> vec4<bool> {
@@ -84,7 +84,7 @@ fn logits(rule: Rule, quad: u32) -> vec4f {
     var values = four(rule.row * args.vocabulary, args.vocabulary, 4u * quad);
     if rule.seen != 0u {
         var is_seen = flags(rule.seen, quad);
-        for (var back = 0u; back < args.unread; back++) {
+        for (var back = 0u; back < args.pending; back++) {
             is_seen |= tokens == vec4u(recent(rule, back));
         }
         let factor = select(vec4f(1.0 / rule.penalty), vec4f(rule.penalty), values < vec4f());
@@ -110,7 +110,7 @@ fn log_sum_exp(rule: Rule, first: u32, top: f32) -> f32 {
 
 // As `Timestamps` describes.
 fn order_timestamps(rule: Rule) {
-    let count = rule.known + args.unread;
+    let count = rule.known + args.pending;
     var back = 0u;
     while back < count && recent(rule, back) < rule.first_time {
         back++;

@@ -1,4 +1,4 @@
-// The product for many rows. A workgroup computes a tile of 64 rows and 16 quads, `DEPTH` inputs at a
+// The matmul for many rows. A workgroup computes a tile of 64 rows and 16 quads, `DEPTH` inputs at a
 // time, and an invocation has 8 of those rows and one quad.
 
 const WORKGROUP = 128u;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use sotto_kernels::{
-    Choices, DeviceError, Penalty, Pick, Picked, Precision, Restriction, Rule, Sampler, Timestamps,
-    TokenSet, Unread, ops,
+    Choices, DeviceError, Penalty, PendingTokens, Pick, Picked, Precision, Restriction, Rule,
+    Sampler, Timestamps, TokenSet, ops,
 };
 
 use super::{Bench, Grid, TOLERANCE, read};
@@ -46,9 +46,9 @@ impl Row {
         }
     }
 
-    /// With the last `unread` tokens left out.
-    fn rule<'a>(&'a self, pick: Pick<'a>, unread: usize) -> Rule<'a> {
-        let chosen = &self.chosen[..self.chosen.len() - unread];
+    /// With the last `pending` tokens left out.
+    fn rule<'a>(&'a self, pick: Pick<'a>, pending: usize) -> Rule<'a> {
+        let chosen = &self.chosen[..self.chosen.len() - pending];
         let set = |tokens: &[u32]| TokenSet::from_iter(tokens.iter().copied());
         let restriction = Restriction {
             allowed: self.allowed.as_deref().map(set).map(Cow::Owned),
@@ -147,11 +147,11 @@ async fn check(
     bench: &mut Bench,
     rows: &[(&Row, Pick<'_>)],
     vocabulary: usize,
-    (unread, count): (Option<&Unread>, usize),
+    (pending, count): (Option<&PendingTokens>, usize),
 ) -> (Choices, Vec<Vec<Picked>>) {
     let logits = logits(bench, rows.len(), vocabulary);
     let rules = Vec::from_iter(rows.iter().map(|(row, pick)| row.rule(pick.clone(), count)));
-    let choices = ops::choose(logits.on(&bench.device), &rules, unread);
+    let choices = ops::choose(logits.on(&bench.device), &rules, pending);
     let all = choices.read().await.unwrap();
     for (((row, pick), logits), picks) in
         rows.iter().zip(logits.values.chunks(vocabulary)).zip(&all)
@@ -194,21 +194,21 @@ pub async fn samples(bench: &mut Bench) {
 }
 
 /// Each step is told of the tokens of those before only through the device, as is the embedding.
-pub async fn unread_tokens_count_as_chosen(bench: &mut Bench) {
+pub async fn pending_tokens_count_as_chosen(bench: &mut Bench) {
     let vocabulary = 8 + bench.size(60);
     let mut rows = [(); 2].map(|()| Row { allowed: None, ..Row::random(bench, vocabulary) });
     let table =
         bench.matrix(&Grid::from_fn(vocabulary, 1, |token, _| token as f32), Precision::F32);
-    let mut unread = None;
+    let mut pending = None;
     for count in 0..bench.size(31) {
         let picks = rows.each_ref().map(|row| (row, Pick::Best(1)));
-        let (choices, all) = check(bench, &picks, vocabulary, (unread.as_ref(), count)).await;
+        let (choices, all) = check(bench, &picks, vocabulary, (pending.as_ref(), count)).await;
         let tokens = Vec::from_iter(all.concat().iter().map(|picked| picked.token));
         if tokens.len() < rows.len() {
             return;
         }
-        unread = Some(choices.unread(0..rows.len(), count + 1));
-        let embedded = read(ops::embed(&table, &[0, 0], unread.as_ref(), None)).await;
+        pending = Some(choices.pending(0..rows.len(), count + 1));
+        let embedded = read(ops::embed(&table, &[0, 0], pending.as_ref(), None)).await;
         assert_eq!(embedded, Vec::from_iter(tokens.iter().map(|&token| token as f32)));
         rows.iter_mut().zip(tokens).for_each(|(row, token)| row.chosen.push(token));
     }

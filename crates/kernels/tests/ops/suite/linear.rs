@@ -5,7 +5,7 @@ use sotto_kernels::{Activation, Matrix, Precision, ops, reference};
 
 use super::{Bench, Grid};
 
-/// The highest level of a quantised input.
+/// The highest level of a quantized input.
 const TOP: f32 = 127.0;
 /// GELU's steepest slope, rounded up.
 const STEEPEST: f32 = 1.13;
@@ -24,10 +24,10 @@ pub fn as_stored(weight: &Grid, precision: Precision) -> Grid {
             Precision::F32 => {}
             Precision::F16 => block.iter_mut().for_each(half),
             Precision::Q8 => {
-                block.copy_from_slice(&Q8Block::quantise(block).dequantise()[..length])
+                block.copy_from_slice(&Q8Block::quantize(block).dequantize()[..length])
             }
             Precision::Q4 => {
-                block.copy_from_slice(&Q4Block::quantise(block).dequantise()[..length])
+                block.copy_from_slice(&Q4Block::quantize(block).dequantize()[..length])
             }
         }
     }
@@ -110,7 +110,7 @@ pub async fn f16_linear_at_every_size(bench: &mut Bench) {
     Layer { matrix: bench.matrix(&layer.weight, Precision::F16), ..layer }.check(bench).await;
 }
 
-/// Inputs that quantising leaves as they are show any slip in the integer arithmetic.
+/// Inputs that quantizing leaves as they are show any slip in the integer arithmetic.
 pub async fn q8_linear_is_exact_on_whole_levels(bench: &mut Bench) {
     if !has_offset(bench, Precision::Q8) {
         return exact_on_signed_levels(bench, Precision::Q8).await;
@@ -147,7 +147,7 @@ async fn exact_on_signed_levels(bench: &mut Bench, precision: Precision) {
     layer.check(bench).await;
 }
 
-pub async fn quantised_linear_loses_half_a_level_at_most(bench: &mut Bench) {
+pub async fn quantized_linear_loses_half_a_level_at_most(bench: &mut Bench) {
     let precision = QUANTISED[bench.within(0..=1)];
     let mut layer = Layer::with(ACTIVATIONS[bench.within(0..=2)], bench, precision);
     // An outlier may coarsen its own block and no other.
@@ -167,7 +167,7 @@ pub async fn quantised_linear_loses_half_a_level_at_most(bench: &mut Bench) {
 }
 
 /// Every quant at its limit meets the highest level, which would overflow a sum that is too narrow.
-pub async fn quantised_linear_holds_the_largest_sums(bench: &mut Bench) {
+pub async fn quantized_linear_holds_the_largest_sums(bench: &mut Bench) {
     let (rows, inputs, outputs) = (bench.size(9), bench.size(200), bench.size(20));
     let x = Grid::from_fn(rows, inputs, |row, input| f32::from(input % BLOCK != row));
     let weight = Grid::from_fn(outputs, inputs, |output, _| [1.0, -1.0][output % 2]);

@@ -4,6 +4,7 @@
 pub mod attention;
 pub mod choice;
 pub mod linear;
+pub mod mixing;
 pub mod rows;
 
 use std::ops::RangeInclusive;
@@ -24,12 +25,13 @@ macro_rules! checks {
             linear::f16_linear_at_every_size,
             linear::q8_linear_is_exact_on_whole_levels,
             linear::q4_linear_is_exact_on_whole_levels,
-            linear::quantised_linear_loses_half_a_level_at_most,
-            linear::quantised_linear_holds_the_largest_sums,
+            linear::quantized_linear_loses_half_a_level_at_most,
+            linear::quantized_linear_holds_the_largest_sums,
             linear::activations_at_every_size,
             rows::embed,
             rows::gather,
             rows::norm,
+            mixing::stock_and_fused_operations_in_any_order,
             attention::ragged_attention,
             attention::attention_with_huge_scores,
             attention::attention_scores,
@@ -37,7 +39,7 @@ macro_rules! checks {
             attention::a_copied_page_goes_its_own_way,
             choice::best_and_given_tokens,
             choice::samples,
-            choice::unread_tokens_count_as_chosen,
+            choice::pending_tokens_count_as_chosen,
             choice::a_broken_row_is_an_error,
         }
     };

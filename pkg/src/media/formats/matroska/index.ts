@@ -3,7 +3,7 @@
 import { concat, FileWindow, uint } from "../../bytes.js";
 import { noSound } from "../../failures.js";
 import { joined, steadied } from "../../timestamps.js";
-import type { Codec, Container, Damage, Packet } from "../../types.js";
+import type { Codec, Container, Damage, FileSlice, Packet } from "../../types.js";
 import { lossOf, unlessBroken } from "../unreadable.js";
 import { walk } from "./blocks.js";
 import { ID, MAX_HEADER_BYTES } from "./ebml.js";
@@ -16,7 +16,7 @@ const MAX_UNTIMED_PACKETS = 16_384;
 /** The byte rate that is assumed before any audio has been read: 64 kbit/s. */
 const USUAL_BYTES_A_SECOND = 8000;
 
-export async function openMatroska(file: Blob): Promise<Container> {
+export async function openMatroska(file: FileSlice): Promise<Container> {
   const window = new FileWindow(file);
   const header = await readHeader(window, 0);
   const { audio, duration, end } = header;

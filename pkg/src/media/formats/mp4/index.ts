@@ -4,7 +4,7 @@ import { FileWindow, hasTag } from "../../bytes.js";
 import type { BlockCodec } from "../../codecs/pcm.js";
 import { damaged, noSound } from "../../failures.js";
 import { joined, steadied } from "../../timestamps.js";
-import type { Codec, Container, Damage, Packet } from "../../types.js";
+import type { Codec, Container, Damage, FileSlice, Packet } from "../../types.js";
 import { packetsOf } from "../chunks.js";
 import { areTags } from "../tags.js";
 import { lossOf, unlessBroken } from "../unreadable.js";
@@ -26,13 +26,13 @@ const TOP_LEVEL =
 
 /** One recording. */
 interface Part {
-  file: Blob;
+  file: FileSlice;
   movie: Movie;
   /** Where its "moov" box ends. */
   body: number;
 }
 
-export async function openMp4(file: Blob): Promise<Container> {
+export async function openMp4(file: FileSlice): Promise<Container> {
   const first = await openPart(file);
   const { audio, isFragmented, fragmentedSeconds } = first.movie;
   const [track] = audio;
@@ -61,7 +61,7 @@ function nextFragment(window: FileWindow, from: number): Promise<number> {
   return findBox(window, from, ["moof", "mfhd"], ["ftyp", ""]);
 }
 
-async function openPart(file: Blob): Promise<Part> {
+async function openPart(file: FileSlice): Promise<Part> {
   const window = new FileWindow(file);
   let box = await boxIn(window, 0);
   while (box && box.type !== "moov") box = await boxIn(window, box.end);
@@ -78,7 +78,7 @@ async function* recordings(
   first: Part,
   index: number,
 ): AsyncGenerator<AsyncIterable<Packet | Damage>> {
-  for (let [file, part]: [Blob, Part | undefined] = [first.file, first]; file.size > 0; ) {
+  for (let [file, part]: [FileSlice, Part | undefined] = [first.file, first]; file.size > 0; ) {
     const track = part?.movie.audio[index] ?? part?.movie.audio[0];
     let end: number;
     if (part && track) {

@@ -2,7 +2,7 @@
 
 import { FileWindow } from "../../bytes.js";
 import { damaged, noSound } from "../../failures.js";
-import type { Container, Damage, Packet } from "../../types.js";
+import type { Container, Damage, FileSlice, Packet } from "../../types.js";
 import { pagesOf } from "./pages.js";
 import { isAudio, Stream } from "./stream.js";
 
@@ -13,7 +13,7 @@ interface Survey {
   isFinished: boolean;
 }
 
-export async function openOgg(file: Blob): Promise<Container> {
+export async function openOgg(file: FileSlice): Promise<Container> {
   const survey: Survey = { tracks: 0, isFinished: false };
   let duration = 0;
   for await (const item of read(file, 0, survey)) {
@@ -24,7 +24,11 @@ export async function openOgg(file: Blob): Promise<Container> {
   return { tracks, duration: Math.max(0, duration), declaresLength: survey.isFinished };
 }
 
-async function* read(file: Blob, track: number, survey: Survey): AsyncGenerator<Packet | Damage> {
+async function* read(
+  file: FileSlice,
+  track: number,
+  survey: Survey,
+): AsyncGenerator<Packet | Damage> {
   let stream: Stream | undefined;
   /** The streams that began together, which make one link of a chain, and those with audio. */
   const serials = new Set<number>();

@@ -1,0 +1,12 @@
+//! The architectures, each in a file or a folder of its own, and the [`registry`] that finds one for
+//! a checkpoint.
+
+mod bert;
+mod decoder;
+#[cfg(feature = "example")]
+mod example;
+pub mod files;
+mod llama;
+mod phi;
+pub mod registry;
+pub mod whisper;

@@ -1,0 +1,83 @@
+//! The stored padding.
+//!
+//! The encoder was trained on windows padded to 30 s, and the decoder loops without that padding.
+//! What the padding comes to hardly depends on the speech before it, so it is computed once.
+//! After that only the audio's own positions are encoded, and they attend to the stored rest.
+
+use std::io::{self, Read, Write};
+
+use sotto_audio::normalized;
+use sotto_kernels::{KvStore, Precision};
+use sotto_nn::{Halt, Host, PagePool};
+
+use super::config::Config;
+use super::{Encoded, POSITION, Whisper};
+
+/// A model whose padding would take more than this encodes whole windows.
+const MAX_PADDING_BYTES: u64 = 300_000_000;
+/// So does one that is wider than whisper-small. large-v3-turbo keeps speech in its padding: it
+/// loses accuracy, and gives the stored phrase for a sound that it cannot make out.
+const WIDEST: usize = 768;
+
+pub fn suits_stored_padding(config: &Config, precision: Precision, on_cpu: bool) -> bool {
+    config.d_model <= WIDEST && window_bytes(config, precision, on_cpu) <= MAX_PADDING_BYTES
+}
+
+/// What the stored padding follows: a short phrase as 16-bit samples, from `make-sample.mjs`.
+/// Padding that follows silence or noise costs accuracy.
+pub(super) fn stored_speech(window: usize) -> Vec<f32> {
+    let samples = include_bytes!("padding.pcm").as_chunks().0.iter();
+    let samples: Vec<_> = samples.map(|&bytes| f32::from(i16::from_le_bytes(bytes))).collect();
+    let mut samples = normalized(&samples).expect("the phrase is not silent");
+    samples.truncate(window);
+    samples
+}
+
+/// The keys and values of one whole window.
+pub fn window_bytes(config: &Config, precision: Precision, on_cpu: bool) -> u64 {
+    let position = |layers: usize, heads| {
+        (layers * KvStore::position_bytes(config.heads(heads), precision, on_cpu)) as u64
+    };
+    let encoder = position(config.encoder_layers, config.encoder_attention_heads);
+    let decoder = position(config.decoder_layers, config.decoder_attention_heads);
+    (encoder + decoder) * config.max_source_positions as u64
+}
+
+impl Whisper {
+    /// Computes the padding, unless it is there or does not suit the model. Until then, whole windows are encoded.
+    pub async fn store_padding(&mut self, host: &dyn Host) -> Result<(), Halt> {
+        if self.uses_padding && self.padding.is_none() {
+            let encoded = self.encode(&stored_speech(self.window()), host).await?;
+            self.padding = Some(Encoded { output: Vec::new(), ..encoded });
+        }
+        Ok(())
+    }
+
+    pub fn has_stored_padding(&self) -> bool {
+        self.padding.is_some()
+    }
+
+    /// Writes the padding's pages as they are in memory, so only this build can read them. It is for
+    /// the CPU alone: a GPU computes them as fast as they are read.
+    pub fn save_padding(&self, out: &mut dyn Write) -> io::Result<()> {
+        let padding = self.padding.as_ref().expect("the padding is stored before it is saved");
+        let mut write = |page: &mut [u8]| out.write_all(page);
+        self.encoder_cache.borrow_mut().visit(&padding.encoder, &mut write)?;
+        self.audio_cache.borrow_mut().visit(&padding.audio, &mut write)
+    }
+
+    /// Takes what [`Self::save_padding`] wrote for the same weights, in place of computing it.
+    pub fn restore_padding(&mut self, saved: &mut dyn Read) -> io::Result<()> {
+        let positions = self.config.max_source_positions;
+        let mut restore = |pool: &mut PagePool| {
+            let mut sequence = pool.sequence();
+            pool.extend(&mut sequence, positions);
+            pool.visit(&sequence, |page| saved.read_exact(page)).map(|()| sequence)
+        };
+        let encoder = restore(self.encoder_cache.get_mut())?;
+        let audio = restore(self.audio_cache.get_mut())?;
+        let sounding = stored_speech(self.window()).len().div_ceil(POSITION);
+        self.padding = Some(Encoded { output: Vec::new(), encoder, audio, sounding });
+        Ok(())
+    }
+}

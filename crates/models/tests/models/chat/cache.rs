@@ -1,0 +1,123 @@
+//! The prefix cache and batching save work, keep to the budget, and never change a reply.
+
+use std::cell::{Cell, RefCell};
+
+use pollster::block_on;
+use sotto_kernels::Precision;
+use sotto_tasks::generate::{CacheOptions, Chat, GenerateOptions, Progress};
+use sotto_text::Token;
+
+use super::{RANDOM, load};
+use crate::tasks::{Impatient, run_all, wait};
+
+fn chat(context: usize) -> Chat {
+    let options = CacheOptions { context_length: Some(context), cache_bytes: None };
+    load(&RANDOM.join("llama3"), Precision::Q8, options)
+}
+
+/// The reply's text, unless it was cancelled, and the tokens that were cached.
+fn reply(chat: &Chat, prompt: &[Token], turns: usize) -> (Option<String>, usize) {
+    block_on(reply_of(chat, prompt, 8, turns))
+}
+
+async fn reply_of(
+    chat: &Chat,
+    prompt: &[Token],
+    tokens: usize,
+    turns: usize,
+) -> (Option<String>, usize) {
+    let (text, cached) = (RefCell::new(String::new()), Cell::new(0));
+    let report = |progress: Progress| match progress {
+        Progress::Cached(tokens) => cached.set(tokens),
+        Progress::Token(part) | Progress::Rest(part) => text.borrow_mut().push_str(part),
+        Progress::Read => {}
+    };
+    let options = GenerateOptions { max_tokens: Some(tokens), ..GenerateOptions::default() };
+    let outcome = chat.generate(prompt, options, None, &report, &Impatient(turns.into())).await;
+    (outcome.ok().map(|_| text.take()), cached.get())
+}
+
+#[test]
+fn two_chats_that_alternate_keep_their_history_and_share_their_start() {
+    let (chat, system) = (chat(256), Vec::from_iter(0..45));
+    let mut prompts = [system.clone(), system];
+    for turn in 0..20 {
+        let prompt = &mut prompts[turn % 2];
+        let before = prompt.len();
+        prompt.extend([300 + turn as Token; 19]);
+        assert_eq!(reply(&chat, prompt, usize::MAX).1, if turn == 0 { 0 } else { before });
+    }
+}
+
+#[test]
+fn the_default_budget_holds_two_whole_contexts() {
+    let chat = chat(128);
+    let cached = [1, 2, 1, 2].map(|token| reply(&chat, &[token; 120], usize::MAX).1);
+    assert_eq!(cached, [0, 0, 119, 119]);
+}
+
+#[test]
+fn no_order_of_calls_and_cancellations_changes_a_reply_or_breaks_the_budget() {
+    let (shared, mut random) = (chat(300), fastrand::Rng::with_seed(0));
+    let (mut prompts, mut saved) = (vec![Vec::new()], 0);
+    for _ in 0..120 {
+        let mut prompt = random.choice(&prompts).unwrap().clone();
+        prompt.truncate(random.usize(..=2 * prompt.len()));
+        prompt.extend((0..random.usize(1..150)).map(|_| random.u32(..300)));
+        prompt.truncate(300);
+        let turns = if random.bool() { usize::MAX } else { random.usize(..12) };
+        let (text, cached) = reply(&shared, &prompt, turns);
+        if text.is_some() {
+            assert_eq!(text, reply(&chat(300), &prompt, usize::MAX).0);
+        }
+        assert!(cached < prompt.len());
+        assert!(shared.model.positions_held() <= shared.plan.cached_positions);
+        saved += cached;
+        prompts.push(prompt);
+    }
+    assert!(saved > 1000, "{saved}");
+}
+
+#[test]
+fn calls_that_overlap_read_their_common_start_once() {
+    let chat = chat(512);
+    let prompts = [1, 2, 3].map(|last| Vec::from_iter((0..290).chain([last; 5])));
+    let replies = run_all(prompts.iter().map(|prompt| reply_of(&chat, prompt, 8, usize::MAX)));
+    assert_eq!(Vec::from_iter(replies.iter().map(|reply| reply.1)), [0, 290, 290]);
+    let (passes, sequences) = chat.model.passes.take();
+    assert!(sequences > 2 * passes, "{sequences} sequences in {passes} passes");
+}
+
+#[test]
+fn a_short_call_ends_between_the_chunks_of_a_long_prompt() {
+    let (chat, order) = (chat(512), RefCell::new(Vec::new()));
+    run_all([500, 3].map(async |length| {
+        reply_of(&chat, &vec![length as Token % 300; length], 2, usize::MAX).await;
+        order.borrow_mut().push(length);
+    }));
+    assert_eq!(order.take(), [3, 500]);
+}
+
+/// Together they need several times the budget, so they wait, are preempted and are read again.
+#[test]
+fn crowded_calls_get_the_replies_that_they_would_alone() {
+    for seed in 0..6 {
+        let (shared, mut random) = (chat(160), fastrand::Rng::with_seed(seed));
+        let calls = Vec::from_iter((0..10).map(|_| {
+            let mut prompt = Vec::from_iter(0..random.u32(..40));
+            prompt.extend((0..random.usize(1..60)).map(|_| random.u32(..300)));
+            let turns = if random.u8(..4) == 0 { random.usize(..200) } else { usize::MAX };
+            (prompt, random.usize(..160), turns, random.usize(..100))
+        }));
+        let replies = run_all(calls.iter().map(async |(prompt, tokens, turns, round)| {
+            wait(*round).await;
+            let reply = reply_of(&shared, prompt, *tokens, *turns).await;
+            assert!(shared.model.positions_held() <= shared.plan.cached_positions);
+            reply.0
+        }));
+        for ((prompt, tokens, turns, _), text) in calls.iter().zip(replies) {
+            let alone = block_on(reply_of(&chat(160), prompt, *tokens, usize::MAX)).0;
+            assert!(text == alone || (text.is_none() && *turns < usize::MAX), "seed {seed}");
+        }
+    }
+}

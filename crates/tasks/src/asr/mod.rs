@@ -1,0 +1,23 @@
+//! Speech recognition, for any [`Model`].
+//!
+//! The streams, [`Recording`] and [`Live`], hold no model and no clock. Each is a [`Stream`] that
+//! asks for a [`Window`] to be transcribed and is told the answer, which a [`Recognizer`] gives and
+//! [`transcribe`] checks against the voice.
+
+mod activity;
+mod coverage;
+mod languages;
+mod model;
+mod stream;
+pub mod time;
+mod window;
+pub mod words;
+
+pub use activity::VoiceActivity;
+pub use coverage::{Covered, transcribe};
+pub use languages::Language;
+pub use model::{Capabilities, Config, Model, OptionError, Recognizer, SpeechOptions, Task};
+pub use stream::{
+    AudioBuffer, Event, Gap, Live, Recording, Segment, Stream, StreamOptions, TimedWord,
+};
+pub use window::{Ending, Fallback, Growth, Hypothesis, LanguageHint, Phrase, Window, Word};

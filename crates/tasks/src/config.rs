@@ -1,0 +1,102 @@
+//! A model of any task, as far as its configuration tells. Loading and conversion need no more.
+
+use std::io::Write;
+
+use serde::Deserialize;
+use sotto_formats::Bundle;
+use sotto_kernels::Precision;
+use sotto_nn::PrecisionPolicy;
+
+use crate::generate::{CacheOptions, Package, Plan};
+use crate::{LoadError, asr, embed, generate};
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    Speech,
+    Chat,
+    Embed,
+}
+
+pub enum ModelConfig {
+    Speech(Box<dyn asr::Config>),
+    Chat(Box<dyn generate::Config>),
+    Embed(Box<dyn embed::Config>),
+}
+
+/// What a load would take.
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    /// The most memory on the CPU, apart from the input of calls.
+    pub bytes: u64,
+    /// A call takes the CPU less time than a few slow reads from a GPU do.
+    pub is_small: bool,
+    /// The name of what a load on the CPU precomputes, and can save for the next.
+    pub precomputes: Option<&'static str>,
+}
+
+impl ModelConfig {
+    /// The text files that are read if they are there, beside `config.json` and the tokenizer's.
+    pub fn optional_documents(&self) -> &'static [&'static str] {
+        match self {
+            Self::Speech(_) => &["generation_config.json"],
+            Self::Chat(_) => generate::OPTIONAL_DOCUMENTS,
+            Self::Embed(_) => embed::OPTIONAL_DOCUMENTS,
+        }
+    }
+
+    /// The files in folders that those ask for: more text files, and safetensors.
+    pub fn nested_files(&self, model: &Bundle) -> Result<Vec<String>, LoadError> {
+        if matches!(self, Self::Embed(_)) { embed::module_files(model) } else { Ok(Vec::new()) }
+    }
+
+    /// Whether `vocab.json` and `merges.txt` can stand in for `tokenizer.json`.
+    pub fn accepts_slow_tokenizer(&self) -> bool {
+        matches!(self, Self::Speech(config) if config.accepts_slow_tokenizer())
+    }
+
+    /// Fails if the model cannot fit.
+    pub fn estimate(
+        &self,
+        model: &Bundle,
+        precision: Precision,
+        on_cpu: bool,
+        options: CacheOptions,
+    ) -> Result<Estimate, LoadError> {
+        match self {
+            Self::Speech(config) => Ok(config.estimate(&model.weights, precision)),
+            Self::Chat(config) => {
+                let bytes = Plan::new(&**config, precision, on_cpu, options)?.most_bytes;
+                Ok(Estimate { bytes, is_small: false, precomputes: None })
+            }
+            Self::Embed(config) => embed::estimate(&**config, precision),
+        }
+    }
+
+    /// Fails on whatever a load would fail on before it reads the weights.
+    pub fn check(&self, model: &Bundle) -> Result<(), LoadError> {
+        match self {
+            Self::Speech(config) => config.check(model),
+            Self::Chat(_) => Package::open(model).map(drop),
+            Self::Embed(config) => embed::Description::of(model, config.sizes()).map(drop),
+        }
+    }
+
+    /// Writes `model` as one file, with each tensor at the precision that a load gives it.
+    /// `progress` is told how many weights have been written, and of how many.
+    pub fn write(
+        &self,
+        model: Bundle,
+        precision: Precision,
+        out: impl Write,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<(), LoadError> {
+        let need = |tensor: &str| match self {
+            Self::Speech(config) => config.need(tensor),
+            Self::Chat(config) => config.need(tensor),
+            Self::Embed(config) => embed::need(&**config, tensor),
+        };
+        let policy = PrecisionPolicy::new(&model.weights, precision, &need);
+        Ok(model.write(out, |weights, tensor| policy.file_type(weights, tensor), progress)?)
+    }
+}

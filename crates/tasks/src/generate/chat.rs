@@ -1,0 +1,134 @@
+//! Continuing prompts, several at a time, from whatever other calls have left in the cache.
+
+use std::cell::{Cell, RefCell};
+
+use serde::Deserialize;
+use sotto_formats::Bundle;
+use sotto_nn::{Halt, Host, Loader, Steps, Strategy, decode};
+use sotto_text::{Detokenizer, Token, Tokenizer};
+
+use super::budget::KvBudget;
+use super::conversation::Conversation;
+use super::reply::Reply;
+use super::{
+    CacheOptions, ChatTemplate, Config, Constraint, Finish, Model, Package, Plan, Progress,
+    Sampling,
+};
+use crate::LoadError;
+
+/// A prompt and a reply, in tokens: enough to reach both the tiled kernels and the single-row ones.
+const WARM_UP: (usize, usize) = (17, 5);
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct GenerateOptions {
+    pub max_tokens: Option<usize>,
+    pub sampling: Sampling,
+    pub seed: f64,
+    pub stop: Vec<String>,
+}
+
+/// The model cannot continue a prompt.
+#[derive(Debug, thiserror::Error)]
+pub enum PromptError {
+    #[error("The prompt is empty. Give some text to continue")]
+    Empty,
+    #[error(
+        "The prompt has {tokens} tokens, and the context holds {context}. Shorten it, or load the \
+         model with a larger `contextLength`"
+    )]
+    TooLong { tokens: usize, context: usize },
+}
+
+pub struct Chat {
+    pub model: Model,
+    pub tokenizer: Tokenizer,
+    pub template: Option<ChatTemplate>,
+    /// The tokens that end a reply.
+    pub ends: Vec<Token>,
+    pub plan: Plan,
+    sampling: Sampling,
+    pub(super) budget: KvBudget,
+    pub(super) steps: Steps<()>,
+}
+
+impl Chat {
+    pub fn load(
+        config: &dyn Config,
+        files: Bundle,
+        loader: &Loader,
+        options: CacheOptions,
+    ) -> Result<Self, LoadError> {
+        let plan = Plan::new(config, loader.precision, loader.is_on_cpu(), options)?;
+        let Package { tokenizer, template, mut ends, sampling } = Package::open(&files)?;
+        drop(files.metadata);
+        let (tokens, rows) = (tokenizer.size(), config.sizes().vocab_size);
+        if tokens > rows {
+            return Err(LoadError::Vocabulary { tokens, rows });
+        }
+        ends.retain(|&end| (end as usize) < tokens);
+        let model = Model::load(config, files.weights, loader, &plan)?;
+        let (budget, steps) = (KvBudget::new(plan.cached_positions), Steps::new(plan.chunk));
+        Ok(Self { model, tokenizer, template, ends, plan, sampling, budget, steps })
+    }
+
+    /// Runs every kernel, so that the first real call finds them compiled.
+    pub async fn warm_up(&mut self, host: &dyn Host) -> Result<(), Halt> {
+        let prompt = vec![0; WARM_UP.0.min(self.plan.context.div_ceil(2))];
+        let options = GenerateOptions { max_tokens: Some(WARM_UP.1), ..GenerateOptions::default() };
+        // The reply must not end early.
+        let ends = std::mem::take(&mut self.ends);
+        let outcome = self.generate(&prompt, options, None, &|_| {}, host).await;
+        (self.ends, self.budget) = (ends, KvBudget::new(self.plan.cached_positions));
+        outcome.map(drop)
+    }
+
+    /// Fails unless [`Self::generate`] can take `prompt`.
+    pub fn check_prompt(&self, prompt: &[Token]) -> Result<(), PromptError> {
+        match (prompt.len(), self.plan.context) {
+            (0, _) => Err(PromptError::Empty),
+            (tokens, context) if tokens > context => Err(PromptError::TooLong { tokens, context }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Continues a checked prompt. Whatever was computed stays cached, even if this halts.
+    /// Calls that overlap share their passes.
+    pub async fn generate(
+        &self,
+        prompt: &[Token],
+        options: GenerateOptions,
+        constraint: Option<&dyn Constraint>,
+        report: &dyn Fn(Progress),
+        host: &dyn Host,
+    ) -> Result<Finish, Halt> {
+        let (sampling, room) =
+            (options.sampling.or(self.sampling), self.plan.context - prompt.len());
+        let reply = Reply {
+            chat: self,
+            prompt,
+            sampling,
+            limit: options.max_tokens.map_or(room, |most| most.min(room)),
+            constraint,
+            report,
+            chosen: RefCell::default(),
+            text: RefCell::new(Detokenizer::new(options.stop)),
+            finish: Cell::new(Finish::Length),
+        };
+        let random = fastrand::Rng::with_seed(options.seed.to_bits());
+        let strategy = match sampling.sampler() {
+            Some(sampler) => Strategy::Sample { sampler, random },
+            None => Strategy::Greedy { draft: &[] },
+        };
+        let conversation = Conversation::new(self, &reply, host);
+        let cached = conversation.admit().await?;
+        report(Progress::Cached(cached));
+        let outcome = match reply.limit {
+            0 => conversation.read(prompt).await,
+            _ => decode(&conversation, ((), cached), prompt, &reply, strategy).await.map(drop),
+        };
+        // After a device's failure, nothing that it computed can be trusted.
+        conversation.release(matches!(outcome, Ok(()) | Err(Halt::Cancelled)));
+        outcome.map(|()| reply.end())
+    }
+}

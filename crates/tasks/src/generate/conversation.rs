@@ -1,0 +1,128 @@
+//! One call's way to the model: its prompt in chunks, then a token at a time, in shared passes.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use sotto_kernels::{Rule, pipeline_depth};
+use sotto_nn::{BatchSlot, Decoder, Feed, Halt, Host, InFlight, Step, Submitted};
+use sotto_text::Token;
+
+use super::Chat;
+use super::budget::ActiveSequence;
+use super::reply::Reply;
+
+struct Admitted<'a> {
+    sequence: Rc<ActiveSequence>,
+    slot: BatchSlot<'a, ()>,
+}
+
+/// Its cache is kept apart from the decode loop, so that it outlives a cancellation.
+pub struct Conversation<'a> {
+    chat: &'a Chat,
+    reply: &'a Reply<'a>,
+    host: &'a dyn Host,
+    /// It has none while it waits for room.
+    admitted: RefCell<Option<Rc<Admitted<'a>>>>,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(chat: &'a Chat, reply: &'a Reply<'a>, host: &'a dyn Host) -> Self {
+        Self { chat, reply, host, admitted: RefCell::default() }
+    }
+
+    /// Waits for room for the tokens so far. Returns how many of them were found cached.
+    pub async fn admit(&self) -> Result<usize, Halt> {
+        let Chat { budget, model, steps, .. } = self.chat;
+        let sequence = budget.admit(&self.reply.tokens(), model.sequence(), self.host).await?;
+        let cached = sequence.length();
+        self.admitted.replace(Some(Rc::new(Admitted { sequence, slot: steps.slot() })));
+        Ok(cached)
+    }
+
+    /// Whatever was computed stays cached, if it `is_sound`.
+    pub fn release(self, is_sound: bool) {
+        if let Some(admitted) = self.admitted.take() {
+            // Steps that were queued ahead have gone further than the tokens that are known.
+            let mut tokens = self.reply.tokens();
+            tokens.truncate((tokens.len() - 1).max(self.reply.prompt.len()));
+            self.chat.budget.release(&admitted.sequence, is_sound.then_some(tokens));
+        }
+    }
+
+    /// Caches the rest of `tokens`. It waits for each chunk, or a GPU would be given a whole prompt
+    /// before an abort was seen.
+    pub async fn read(&self, tokens: &[Token]) -> Result<(), Halt> {
+        while let rest @ [_, ..] = &tokens[self.length()..] {
+            let chunk = &rest[..rest.len().min(self.chat.plan.chunk)];
+            if let Some(submitted) = self.take(chunk, &[], None).await? {
+                submitted.picks().await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn admitted(&self) -> Rc<Admitted<'a>> {
+        self.admitted.borrow().clone().expect("it is admitted")
+    }
+
+    fn length(&self) -> usize {
+        self.admitted().sequence.length()
+    }
+
+    /// One pass, which the sequence has claimed room for.
+    async fn take(
+        &self,
+        tokens: &[Token],
+        rules: &[Rule<'static>],
+        in_flight: Option<InFlight>,
+    ) -> Result<Option<Submitted>, Halt> {
+        let (Chat { model, budget, plan, .. }, admitted) = (self.chat, self.admitted());
+        let (Admitted { sequence, slot }, kept) = (&*admitted, self.length());
+        let pass = {
+            let cache = &mut *sequence.cache.borrow_mut();
+            cache.truncate(kept);
+            while model.positions_held() + cache.room_for(tokens.len()) > plan.cached_positions
+                && budget.prefixes.borrow_mut().forget_oldest()
+            {}
+            model.pass(&mut [Feed { cache, kept, tokens: tokens.to_vec(), wanted: rules.len() }])
+        };
+        let step = Step { pass, source: (), rules: rules.to_vec(), in_flight };
+        let submitted = slot.take(step, model, self.host).await?;
+        Ok(submitted.inspect(|_| budget.advance(sequence, kept + tokens.len())))
+    }
+}
+
+impl Decoder for Conversation<'_> {
+    type Cache = ();
+
+    async fn step(
+        &self,
+        feeds: &mut [Feed<'_, ()>],
+        rules: &[Rule<'static>],
+        in_flight: Option<InFlight>,
+    ) -> Result<Option<Submitted>, Halt> {
+        let (budget, chunk) = (&self.chat.budget, self.chat.plan.chunk);
+        let end = feeds[0].kept + feeds[0].tokens.len();
+        if !budget.claim(&self.admitted().sequence, end) {
+            if in_flight.is_some() {
+                return Ok(None);
+            }
+            let sequence = self.admitted.take().expect("it is admitted").sequence.clone();
+            budget.preempt(sequence, self.reply.tokens(), self.host).await?;
+            self.admit().await?;
+        }
+        if end - self.length() == 1 {
+            return self
+                .take(&feeds[0].tokens[feeds[0].tokens.len() - 1..], rules, in_flight)
+                .await;
+        }
+        let tokens = self.reply.tokens();
+        let (earlier, last) = tokens.split_at(end - 1 - (end - 1 - self.length()) % chunk);
+        self.read(earlier).await?;
+        self.take(last, rules, None).await
+    }
+
+    fn pipeline_depth(&self) -> usize {
+        pipeline_depth(&self.chat.model.device)
+    }
+}

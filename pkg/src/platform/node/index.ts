@@ -1,0 +1,49 @@
+import type { Assets } from "../../protocol.js";
+import { events, fs, os, pathToFileURL } from "./builtins.js";
+import { packageFile } from "./files.js";
+
+export { fetchModelFile, fetchUrl } from "./fetch.js";
+export { memoryFile, openLocal, writeLocal } from "./files.js";
+export { openStorage } from "./storage.js";
+export { nextTask, postToParent, serve, startWorker } from "./workers.js";
+
+/** Node refuses one that is backed by a file, and drops a File's name. */
+export const canPostBlobs = false;
+
+export function assets(): Assets {
+  const module = (name: string) => ({
+    js: packageFile(`${name}.js`),
+    wasm: packageFile(`${name}.wasm`),
+  });
+  const names = ["cpu", "cpu-relaxed", "webgpu", "template", "grammar", "codecs"];
+  return {
+    worker: packageFile("node-worker.js"),
+    media: packageFile("node-media.js"),
+    opus: packageFile("opus.js"),
+    modules: Object.fromEntries(names.map((name) => [name, module(name)])) as Assets["modules"],
+  };
+}
+
+export const compileWasm = async (url: string): Promise<WebAssembly.Module> =>
+  WebAssembly.compile(await fs.promises.readFile(new URL(url)));
+
+export const gpu = (): GPU | undefined => undefined;
+
+export const cores = (): number => os.availableParallelism();
+
+export const canShareMemory = (): boolean => true;
+
+export function allowManyListeners(signal: AbortSignal | undefined): void {
+  if (signal) events.setMaxListeners(0, signal);
+}
+
+export const reportError = (error: unknown): void => console.error(error);
+
+/** Anything else is a path, even with a colon in it. */
+export const resolveUrl = (address: string): URL =>
+  /^(https?|file|data|blob):/i.test(address.trim()) ? new URL(address) : pathToFileURL(address);
+
+export const findLocal = (path: string): string | undefined =>
+  fs.existsSync(path) ? pathToFileURL(path).href : undefined;
+
+export function askToPersist(): void {}
