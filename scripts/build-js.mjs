@@ -84,7 +84,8 @@ const SCRIPTS = {
   index: bundle("index.ts"),
   worker: worker(),
   capture: bundle("capture/worklet.ts"),
-  media: bundle("media/index.ts", { minify: true }),
+  // Minifying its whitespace would drop those comments too.
+  media: bundle("media/index.ts", { minifySyntax: true, minifyIdentifiers: true }),
   node: bundle("node.ts", FOR_NODE),
   "node-worker": worker(FOR_NODE),
   "node-media": bundle("media/index.ts", { ...FOR_NODE, minify: true }),

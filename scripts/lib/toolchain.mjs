@@ -129,7 +129,9 @@ async function ensureBindgen(bins) {
   const env = { PATH: searchPath(bins), CARGO_PROFILE_RELEASE_OPT_LEVEL: "0" };
   // The newest dependencies may need a newer Rust, and a mirror may lack the locked ones.
   await showing("Building wasm-bindgen", () =>
-    run("cargo", [...install, "--locked"], { env }).catch(() => run("cargo", install, { env })),
+    run("cargo", [...install, "--locked"], { env, stdio: "ignore" }).catch(() =>
+      run("cargo", install, { env }),
+    ),
   );
   return all;
 }

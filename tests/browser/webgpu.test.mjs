@@ -131,11 +131,8 @@ test("with no optional feature, and tensors split, the words are the same", asyn
 
 const FAULTY = {
   "a rejected shader": [[changedShader, "fn gelu", "nonsense"], /refused some work.*WGSL/],
-  "a wrong product": [[changedShader, "+ square[3]", "- square[3]"], /of the matrix product/],
-  "a wrong packed product": [
-    [changedShader, "[7], late.w", "[7], late.z"],
-    /of the matrix product/,
-  ],
+  "a wrong product": [[changedShader, "+ square[3]", "- square[3]"], /of the matmul/],
+  "a wrong packed product": [[changedShader, "[7], late.w", "[7], late.z"], /of the matmul/],
   "a wrong subgroup sum": [[changedShader, "subgroupAdd", "subgroupMin"], /wrong answer/],
   "skipped attention": [[skippedLaunches, "AttentionTile"], /self-check of attention/],
   "a skipped choice": [[skippedLaunches, "Choose"], /of the choice of tokens/],
