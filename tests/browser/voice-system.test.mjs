@@ -2,17 +2,24 @@
 
 import assert from "node:assert/strict";
 import { afterEach, test } from "node:test";
+import { APPLE_VOICES, IPHONE, installIosSpeech } from "../support/ios-speech.mjs";
 import { assistant, fakeClock, settle, start, user } from "../support/voice.mjs";
 
-const voice = (name, lang, localService = true) => ({ name, lang, localService, default: false });
+const voice = (name, lang, localService = true) => ({
+  name,
+  voiceURI: name,
+  lang,
+  localService,
+  default: false,
+});
 const CLOUD = { ...voice("Cloud", "en-US", false), default: true };
 const VOICES = [CLOUD, voice("Anna", "de-DE"), voice("Ben", "en_GB"), voice("Mei", "zh-CN")];
 
 function install(voices) {
-  const synthesis = { voices, utterances: [], cancelled: 0, speaking: false };
+  const synthesis = { voices, utterances: [], empty: [], cancelled: 0, speaking: false };
   globalThis.speechSynthesis = Object.assign(synthesis, {
     getVoices: () => synthesis.voices,
-    speak: (utterance) => synthesis.utterances.push(utterance),
+    speak: (utterance) => synthesis[utterance.text ? "utterances" : "empty"].push(utterance),
     cancel: () => synthesis.cancelled++,
   });
   globalThis.SpeechSynthesisUtterance = class {
@@ -80,5 +87,83 @@ for (const [name, voices, utterances] of [
     await pass(7000);
     assert.deepEqual(await talk.finish(), [user("Hello?"), assistant("One. Two.")]);
     assert.equal(synthesis?.utterances.length, utterances);
+    assert.ok((synthesis?.empty ?? []).every(({ voice }) => voice?.localService));
   });
 }
+
+test("a sentence that is queued and never begins is given up", async (t) => {
+  const [pass, synthesis] = [fakeClock(t), Object.assign(install(VOICES), { pending: true })];
+  const talk = await ask("One.");
+  await pass(2900);
+  assert.equal(talk.all("turn").length, 0);
+  await pass(200);
+  assert.deepEqual([talk.all("turn").length, synthesis.cancelled], [1, 1]);
+});
+
+const WITH_DEFAULT_VOICE = { answer: "One. Two.", speak: null };
+
+function onIphone(t, voices = APPLE_VOICES) {
+  const before = Object.getOwnPropertyDescriptor(globalThis, "navigator");
+  const value = { userAgent: IPHONE, languages: ["en-US"] };
+  Object.defineProperty(globalThis, "navigator", { value, configurable: true });
+  t.after(() => {
+    if (before) Object.defineProperty(globalThis, "navigator", before);
+    else delete globalThis.navigator;
+  });
+  return installIosSpeech(voices);
+}
+
+for (const [name, listed] of [
+  ["", APPLE_VOICES],
+  [", even before the voices are listed", []],
+]) {
+  test(`on iOS, a call from a click unlocks speech${name}`, async (t) => {
+    const [pass, ios] = [fakeClock(t), onIphone(t, listed)];
+    const talk = await ios.inGesture(() => start(WITH_DEFAULT_VOICE));
+    ios.voices = APPLE_VOICES;
+    await talk.ear.final("Hello?");
+    await pass(1000);
+    assert.deepEqual(ios.said, ["Samantha: One.", "Samantha: Two."]);
+  });
+}
+
+test("on iOS, a refused reply passes at once and is kept, and `send` from a click unlocks", async (t) => {
+  const [pass, ios] = [fakeClock(t), onIphone(t)];
+  const talk = await ask("One. Two.");
+  await pass(300);
+  assert.deepEqual([ios.said, talk.all("sentence").length, talk.all("turn").length], [[], 2, 1]);
+  await settle(ios.inGesture(() => talk.run.send("Again?")));
+  await pass(1000);
+  assert.deepEqual(ios.said, ["Samantha: One.", "Samantha: Two."]);
+  const reply = assistant("One. Two.");
+  assert.deepEqual(await talk.finish(), [user("Hello?"), reply, user("Again?"), reply]);
+});
+
+test("unlocking leaves speech under way alone, and is not done for the app's own voice", async (t) => {
+  const [pass, ios] = [fakeClock(t), onIphone(t)];
+  await ios.inGesture(() => start());
+  assert.equal(ios.isUnlocked, false);
+  ios.inGesture(() => speechSynthesis.speak(new SpeechSynthesisUtterance("Welcome.")));
+  await ios.inGesture(() => start(WITH_DEFAULT_VOICE));
+  assert.equal(speechSynthesis.pending, false);
+  await pass(300);
+  assert.deepEqual(ios.said, ["default: Welcome."]);
+});
+
+test("a novelty voice is chosen only where its language has no other", async (t) => {
+  fakeClock(t);
+  const apple = (...names) => APPLE_VOICES.filter(({ name }) => names.includes(name));
+  const cases = [
+    [APPLE_VOICES, "Samantha"],
+    [apple("Albert", "Eddy", "Daniel"), "Daniel"],
+    [apple("Albert", "Eddy", "Alex", "Daniel"), "Alex"],
+    [apple("Albert", "Anna"), "Albert"],
+    // Chromium gives names in place of identifiers.
+    [[voice("Bad News", "en-US"), voice("Flo (English (US))", "en-US"), VOICES[2]], "Ben"],
+  ];
+  for (const [voices, name] of cases) {
+    const { utterances } = install(voices);
+    await ask("Good day.", { language: "en-US" });
+    assert.equal(utterances[0].voice.name, name);
+  }
+});

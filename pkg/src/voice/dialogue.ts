@@ -4,7 +4,7 @@ import type { Message } from "../chat/types.js";
 import type { Runner } from "../run.js";
 import { Prompter } from "./prompter.js";
 import { Speaker } from "./speaker.js";
-import { systemVoice } from "./system-voice.js";
+import { systemVoice, unlockSystemVoice } from "./system-voice.js";
 import { type Asked, type Stage, Turn } from "./turn.js";
 import type { ConverseOptions, VoiceEvent } from "./types.js";
 import { UtteranceTracker, untimed } from "./utterances.js";
@@ -18,6 +18,7 @@ export class Dialogue {
   readonly #runner: Runner<VoiceEvent, Message[]>;
   readonly #stage: Stage;
   readonly #bargeIn: boolean;
+  readonly #hasSystemVoice: boolean;
   #history: Message[];
   /** Final words that nothing has been said to yet, so that more can still join them. */
   #question = "";
@@ -30,6 +31,9 @@ export class Dialogue {
     this.#runner = runner;
     this.#bargeIn = bargeIn;
     this.#history = messages;
+    this.#hasSystemVoice = !speak;
+    // This and `send` run within the app's call, which may be within a click.
+    if (this.#hasSystemVoice) unlockSystemVoice();
     const { wordTimestamps } = listen || {};
     const speaker = new Speaker(speak ?? systemVoice(listen || {}));
     this.#stage = {
@@ -59,6 +63,7 @@ export class Dialogue {
 
   send(text: string): void {
     if (this.#runner.over.aborted) return;
+    if (this.#hasSystemVoice) unlockSystemVoice();
     this.#interrupt();
     // Speech that waited for the reply's end is part of this question.
     this.#ask(joinWords(this.#question, text), performance.now());

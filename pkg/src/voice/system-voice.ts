@@ -16,17 +16,36 @@ const WATCH_MS = 100;
 export function systemVoice({ language, task }: SpeechOptions): Speak {
   if (typeof speechSynthesis === "undefined") return () => {};
   const synthesis = speechSynthesis;
-  const local = (): SpeechSynthesisVoice[] =>
-    synthesis.getVoices().filter((voice) => voice.localService);
   const deadline = performance.now() + LISTING_MS;
   // Asking starts the listing, so it is usually done by the first reply.
-  local();
+  localVoices();
   return async (sentence, signal) => {
-    await until(() => local().length > 0 || signal.aborted || performance.now() > deadline);
-    const voice = chooseVoice(local(), sentence, task === "translate" ? "en" : language);
+    await until(() => localVoices().length > 0 || signal.aborted || performance.now() > deadline);
+    const voice = chooseVoice(localVoices(), sentence, task === "translate" ? "en" : language);
     // With no voice set, the browser would pick one, which may be a network's.
     if (voice && !signal.aborted) await utter(synthesis, voice, sentence, signal);
   };
+}
+
+/**
+ * iOS drops every utterance until one has been given during a user's gesture, and a reply comes too
+ * late for that. An empty one counts.
+ */
+export function unlockSystemVoice(): void {
+  if (typeof speechSynthesis === "undefined") return;
+  // Speech under way shows that it is unlocked.
+  if (speechSynthesis.speaking || speechSynthesis.pending) return;
+  const [voice] = localVoices();
+  // Until voices are listed the browser picks one, and only WebKit has none that are a network's.
+  // Chromium calls itself AppleWebKit/537.
+  if (!voice && !globalThis.navigator?.userAgent.includes("AppleWebKit/6")) return;
+  const utterance = new SpeechSynthesisUtterance("");
+  if (voice) Object.assign(utterance, { voice, lang: voice.lang });
+  speechSynthesis.speak(utterance);
+}
+
+function localVoices(): SpeechSynthesisVoice[] {
+  return speechSynthesis.getVoices().filter((voice) => voice.localService);
 }
 
 /** It polls, since not every browser fires `voiceschanged`. */
@@ -58,10 +77,12 @@ function utter(
       end();
       synthesis.cancel();
     }
-    // The specification promises `end` or `error`, but browsers lose both.
+    // The specification promises `end` or `error`, but browsers lose both, and iOS refuses an
+    // utterance with neither: it is just never queued.
     const watch = setInterval(() => {
       const limit = hasStarted || wasSpeaking ? longest : START_MS;
-      if (wasSpeaking && !synthesis.speaking && !synthesis.pending) end();
+      const isIdle = !synthesis.speaking && !synthesis.pending;
+      if (isIdle && (wasSpeaking || !hasStarted)) end();
       else if (performance.now() - start > limit) cancel();
       wasSpeaking ||= synthesis.speaking;
     }, WATCH_MS);

@@ -9,8 +9,18 @@ const MIXED: Record<string, string[]> = {
 };
 
 /**
+ * Apple's joke voices and its robotic ones, by identifier and, where that differs, by name. Their
+ * prefix does not tell: `com.apple.speech.synthesis.voice` has ordinary voices too.
+ */
+const NOVELTIES = new Set(
+  `Albert BadNews Bahh Bells Boing Bubbles Cellos Deranged Fred GoodNews Hysterical Jester Junior
+  Kathy Organ Princess Ralph Superstar Trinoids Whisper Wobble Zarvox
+  Eddy Flo Grandma Grandpa Jacques Reed Rocko Sandy Shelley`.split(/\s+/),
+);
+
+/**
  * A voice that can read the sentence's script comes first. Among those, the order is `language`, the
- * page's, the user's, and English.
+ * page's, the user's, and English. Within a language, an ordinary voice matters more than the region.
  */
 export function chooseVoice(
   voices: SpeechSynthesisVoice[],
@@ -30,7 +40,10 @@ export function chooseVoice(
     return [
       lettersIn(sentence, locale?.script),
       place < 0 ? -wanted.length : -place,
+      Number(!isNovelty(voice)),
       Number(wanted[place] === tag) + Number(wanted.includes(tag)),
+      // WebKit marks every voice as the default.
+      Number(voice.voiceURI.startsWith("com.apple.voice.")),
       Number(voice.default),
     ];
   }
@@ -39,6 +52,12 @@ export function chooseVoice(
     b.ranks.reduce((order, value, at) => order || value - (a.ranks[at] ?? 0), 0),
   );
   return ranked[0]?.voice;
+}
+
+/** The URI ends in Apple's identifier, or is a name such as "Eddy (German (Germany))". */
+function isNovelty({ voiceURI }: SpeechSynthesisVoice): boolean {
+  const name = voiceURI.replace(/^.*com\.apple\..*\.| \(.*| /g, "");
+  return voiceURI.includes("com.apple.eloquence.") || NOVELTIES.has(name);
 }
 
 /** Android writes "en_US". */
