@@ -20,7 +20,7 @@ import {
   talk,
 } from "./talk";
 import { Timing } from "./timing";
-import { hasLocalVoice } from "./voices";
+import { hasLocalVoice, unlockVoice } from "./voices";
 
 export function TalkView(): VNode {
   const [, id] = route.value;
@@ -137,15 +137,16 @@ function Composer(): VNode {
   const isOn = state === "listening" || state === "starting";
   function send(event: Event): void {
     event.preventDefault();
+    if (readsAloud.value) unlockVoice();
     attempt(sendDraft);
+  }
+  function toggleMicrophone(): void {
+    if (readsAloud.value && !isOn) unlockVoice();
+    attempt(isOn ? stopListening : startListening);
   }
   return (
     <form class="composer" onSubmit={send}>
-      <button
-        type="button"
-        class="primary"
-        onClick={() => attempt(isOn ? stopListening : startListening)}
-      >
+      <button type="button" class="primary" onClick={toggleMicrophone}>
         <Icon name={isOn ? "stop" : "microphone"} />
         {state === "starting" ? "Cancel" : isOn ? "Stop" : "Speak"}
       </button>
