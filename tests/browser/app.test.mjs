@@ -183,6 +183,13 @@ test("what version 1 stored opens whole, and can be searched and deleted", async
   await see(row(MARKUP).locator("mark"));
 });
 
+test("the records that real work made pass the checks of an import", async () => {
+  await go("Library");
+  const [download] = await Promise.all([page.waitForEvent("download"), press("Export library")]);
+  await choose(await download.path());
+  await see(/Imported 0 items and 0 notes.*already here/);
+});
+
 test("the benchmark measures the CPU, says why not WebGPU, and copies a report", async () => {
   await go("Benchmark");
   await press("Measure this device");

@@ -62,7 +62,7 @@ export async function writeOnce(consequence: string, use: Use<unknown>): Promise
   }
 }
 
-function causeOf(error: unknown): string {
+export function causeOf(error: unknown): string {
   const { name } = Object(error);
   if (name === "QuotaExceededError") return "This device's storage is full.";
   if (name === "VersionError") return "A newer version of Sotto has been used here.";

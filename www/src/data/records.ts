@@ -57,6 +57,32 @@ export async function writeRecords(
   await Promise.all(requests);
 }
 
+/** Stores a whole item or none of it. Gives false, and changes nothing, if its id is taken. */
+export async function addRecords(
+  db: Database,
+  entry: Entry,
+  lines: [order: number, line: Line][],
+  audio: File | undefined,
+): Promise<boolean> {
+  const tx = db.transaction(["entries", "lines", "files"], "readwrite", { durability: "strict" });
+  const [entries, store] = [tx.objectStore("entries"), tx.objectStore("lines")];
+  // `done` rejects along with any request, and with `abort`.
+  const requests: Promise<unknown>[] = [tx.done];
+  tx.done.catch(() => {});
+  if (await entries.count(entry.id)) return false;
+  try {
+    for (const [order, line] of lines) requests.push(store.put(line, [entry.id, order]));
+    if (audio) requests.push(tx.objectStore("files").put([audio], entry.id));
+    requests.push(entries.put(entry));
+  } catch (error) {
+    Promise.allSettled(requests);
+    tx.abort();
+    throw error;
+  }
+  await Promise.all(requests);
+  return true;
+}
+
 export async function deleteRecords(db: Database, id: string): Promise<void> {
   const tx = db.transaction(["entries", "lines", "files"], "readwrite");
   await Promise.all([

@@ -4,12 +4,14 @@ import type { Entry } from "../data/database";
 import { deleteItem } from "../data/item";
 import { listEntries } from "../data/records";
 import { linkTo, route } from "../route";
+import { notes } from "../talk/notes";
 import { TranscriptView } from "../transcript/view";
 import { announce } from "../ui/announcer";
 import { clock, date, facts } from "../ui/format";
 import { Icon, IconButton, type IconName } from "../ui/icon";
 import { Empty, Heading } from "../ui/parts";
 import { attempt } from "../ui/problem";
+import { Backup, imports } from "./backup";
 import { type Found, Searcher } from "./search";
 
 const KINDS: Record<Entry["kind"], { name: string; icon: IconName; view: string }> = {
@@ -42,7 +44,7 @@ function Saved(): VNode {
   const [[entries, setEntries], [query, setQuery]] = [useState<Entry[]>(), useState("")];
   const [[shown, setShown], field] = [useState(PAGE), useRef<HTMLInputElement>(null)];
   const found = useFound(entries, query);
-  useEffect(() => void listEntries().then(setEntries), []);
+  useEffect(() => void listEntries().then(setEntries), [imports.value]);
   async function remove({ id, title }: Entry): Promise<void> {
     if (!confirm(`Delete “${title}”? This cannot be undone.`)) return;
     await deleteItem(id);
@@ -53,6 +55,7 @@ function Saved(): VNode {
   return (
     <>
       <Heading title="Library" lede="Transcripts and chats, kept on this device." />
+      {entries && <Backup isEmpty={entries.length + notes.value.length === 0} />}
       <input
         ref={field}
         type="search"

@@ -1,8 +1,6 @@
 import { type Segment, type Transcript, toSrt, toVtt } from "sotto";
 import type { Item } from "../data/item";
-
-/** The download has begun long before this. */
-const URL_KEPT_MS = 60_000;
+import { download } from "../ui/download";
 
 /** A line that a correction has emptied is left out. */
 const segmentsOf = (item: Item<Segment>): Segment[] => item.lines.value.filter(({ text }) => text);
@@ -29,8 +27,5 @@ export function save(item: Item<Segment>, extension: string, text: string): void
   const { kind, title } = item.entry.value;
   const name =
     kind === "file" ? title.replace(/(.)\.\w{1,5}$/, "$1") : title.replace(/\p{P}+$/u, "");
-  // With a text's type, some browsers would add ".txt" to the name.
-  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
-  Object.assign(document.createElement("a"), { href, download: `${name}.${extension}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), URL_KEPT_MS);
+  download(`${name}.${extension}`, text);
 }

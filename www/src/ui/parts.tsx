@@ -107,10 +107,11 @@ interface FileButtonProps {
   label: string;
   class: string;
   disabled?: boolean;
+  isSingle?: boolean;
   onFiles(files: File[]): void;
 }
 
-export function FileButton({ label, onFiles, ...rest }: FileButtonProps): VNode {
+export function FileButton({ label, isSingle, onFiles, ...rest }: FileButtonProps): VNode {
   const picker = useRef<HTMLInputElement>(null);
   function take(input: HTMLInputElement): void {
     const files = [...(input.files ?? [])];
@@ -123,7 +124,13 @@ export function FileButton({ label, onFiles, ...rest }: FileButtonProps): VNode 
       <button type="button" onClick={() => picker.current?.click()} {...rest}>
         {label}
       </button>
-      <input ref={picker} type="file" multiple hidden onChange={(e) => take(e.currentTarget)} />
+      <input
+        ref={picker}
+        type="file"
+        multiple={!isSingle}
+        hidden
+        onChange={(e) => take(e.currentTarget)}
+      />
     </>
   );
 }
