@@ -3,11 +3,12 @@
 //   npm test -- lint browser
 //
 // runs only the named steps. `types`, `publint` and the steps from `gpu-models` on check what
-// `build` made. `gpu-models` and `speech-models` are so slow that they run only when they are named,
-// and so do `firefox` and `webkit` anywhere but on Linux.
+// `build` made. The `-models` steps are so slow that they run only when they are named, and so do
+// `firefox` and `webkit` anywhere but on Linux, and `arm` anywhere but on x86 Linux.
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { testOnArm } from "./lib/arm.mjs";
 import { ensureDependencies } from "./lib/dependencies.mjs";
 import { cacheDir, root, wasmDir } from "./lib/paths.mjs";
 import { main, pick, runScript, runTool } from "./lib/process.mjs";
@@ -32,6 +33,8 @@ const FIREFOX_TESTS =
 const ON_REQUEST = [
   "gpu-models",
   "speech-models",
+  "arm-models",
+  ...(process.platform === "linux" && process.arch === "x64" ? [] : ["arm"]),
   ...(process.platform === "linux" ? [] : ["firefox", "webkit"]),
 ];
 
@@ -136,6 +139,10 @@ const steps = {
   },
 
   webkit: () => testFiles("tests/webkit", { browser: "webkit" }),
+
+  arm: () => testOnArm(KERNELS, ["dot-product", "random-models"]),
+
+  "arm-models": () => testOnArm(KERNELS, ["kernels", "real-models", "random-models"]),
 
   package: () => testFiles("tests/package", { atOnce: 1 }),
 };

@@ -1,7 +1,7 @@
 // The system programs that the tests need.
 
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { cacheDir } from "./paths.mjs";
 import { Failure, run, which } from "./process.mjs";
 import { condaInstall } from "./toolchain.mjs";
@@ -9,10 +9,24 @@ import { condaInstall } from "./toolchain.mjs";
 const MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
 const CONDA_FIREFOX = "157.0";
 const RUNTIMES = { bun: "1.5.0", deno: "2.9.6" };
+const ARM_RUNTIMES = {
+  bun: { id: "@oven/bun-linux-aarch64", file: "bin/bun" },
+  deno: { id: "@deno/linux-arm64-glibc", file: "deno" },
+};
+const QEMU = "qemu-aarch64-static";
+const ARM_ROOT = "/usr/aarch64-linux-gnu";
+const ARM_LIBC = join(ARM_ROOT, "lib/libc.so.6");
+const ARM_LIBGCC = join(ARM_ROOT, "lib/libgcc_s.so.1");
 const firefoxPrefix = join(cacheDir, `firefox-${CONDA_FIREFOX}`);
 
 /** @type {Record<string, string>} Debian's package, where it is not named after its program. */
-const PACKAGES = { WebKitWebDriver: "webkit2gtk-driver", Xvfb: "xvfb" };
+const PACKAGES = {
+  WebKitWebDriver: "webkit2gtk-driver",
+  Xvfb: "xvfb",
+  [QEMU]: "qemu-user-static",
+  [ARM_LIBC]: "libc6-arm64-cross",
+  [ARM_LIBGCC]: "libgcc-s1-arm64-cross",
+};
 
 /**
  * @param {(string | undefined)[]} paths
@@ -33,14 +47,21 @@ export function findFirefox() {
 }
 
 /**
+ * @param {string} name
+ * @returns {string | undefined}
+ */
+function find(name) {
+  if (name === "chromium") return findChromium();
+  return isAbsolute(name) ? firstFound([name]) : which(name);
+}
+
+/**
  * Installs the programs that are missing with apt, where that needs no password.
- * @param {string[]} programs
+ * @param {string[]} programs Their names. A library is given by its path.
  * @returns {Promise<void>}
  */
 export async function ensurePrograms(programs) {
-  const missing = programs
-    .filter((name) => !(name === "chromium" ? findChromium() : which(name)))
-    .map((name) => PACKAGES[name] ?? name);
+  const missing = programs.filter((name) => !find(name)).map((name) => PACKAGES[name] ?? name);
   if (missing.length === 0) return;
   const asRoot = process.getuid?.() === 0 ? [] : ["sudo", "--non-interactive"];
   const [program, ...apt] = [...asRoot, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"];
@@ -83,4 +104,22 @@ export async function ensureRuntime(name) {
   const install = ["install", "--silent", "--prefix", prefix, `${name}@${RUNTIMES[name]}`];
   if (!existsSync(program)) await run("npm", install);
   return program;
+}
+
+/**
+ * Installs the arm64 build of Bun or Deno into the cache, and the emulator that it runs under.
+ * @param {keyof typeof RUNTIMES} name
+ * @returns {Promise<string[]>} The command that starts it.
+ */
+export async function ensureArmRuntime(name) {
+  if (process.platform !== "linux") throw new Failure("ARM is emulated only on Linux.");
+  await ensurePrograms([QEMU, ARM_LIBC, ARM_LIBGCC]);
+  const { id, file } = ARM_RUNTIMES[name];
+  const prefix = join(cacheDir, `${name}-${RUNTIMES[name]}-arm64`);
+  const program = join(prefix, "node_modules", id, file);
+  // Without `--force`, npm refuses a package for another processor.
+  const install = ["install", "--silent", "--force", "--prefix", prefix, `${id}@${RUNTIMES[name]}`];
+  if (!existsSync(program)) await run("npm", install);
+  // This core has the dot product of bytes. The default one is about three times slower to emulate.
+  return [which(QEMU), "-cpu", "neoverse-n1", "-L", ARM_ROOT, program];
 }
