@@ -12,7 +12,7 @@ const REAL = {
   chat: { kind: "chat", source: "HuggingFaceTB/SmolLM2-135M-Instruct", layers: 30 },
   speech: { kind: "speech", source: "openai/whisper-tiny", layers: 4, alignmentHeads: 6 },
 };
-const LAUNCHES_A_LAYER = { chat: 8, speech: 12 };
+const LAUNCHES_A_LAYER = { chat: 5, speech: 8 };
 /** Memory is compared between the last call and this one, by which each length has been seen. */
 const SETTLED = 14;
 /** A software adapter takes a second over even the smallest transcription. */
@@ -58,7 +58,7 @@ async function counts(app, { variants: [{ dtype }] }, isSoftware) {
     perToken[model.source] = {
       steps: steps.length,
       launches: most("launches"),
-      allowed: LAUNCHES_A_LAYER[kind] * model.layers + 8,
+      allowed: LAUNCHES_A_LAYER[kind] * model.layers + 9,
       submits: most("submits"),
       "bytes in its read": most("bytesRead"),
       "new buffers": most("buffers"),

@@ -16,6 +16,7 @@ import { live } from "./live.mjs";
 import { load } from "./load.mjs";
 import { long } from "./long.mjs";
 import { readPeer } from "./peers.mjs";
+import { shaders } from "./shaders.mjs";
 import { speed } from "./speed.mjs";
 import { voice } from "./voice.mjs";
 
@@ -24,6 +25,7 @@ npm run bench -- kernels|chat|sizes|voice|app [options]
 npm run bench -- speed|batching [options] [AUDIO...]
 npm run bench -- load [options] [FILE...]            FILE is the same model in one file
 npm run bench -- gpu [options] [AUDIO...]            builds, counts, and times a real GPU
+npm run bench -- shaders [--dtype D,...]             registers and occupancy on two AMD GPUs
 npm run bench -- accuracy|live|long [options] AUDIO...
 
 AUDIO is a file, or a folder with a manifest.jsonl of { file, text, language }.
@@ -88,6 +90,7 @@ const BENCHMARKS = {
   long,
   load,
   gpu,
+  shaders,
   batching,
   voice,
   app,

@@ -10,7 +10,7 @@ import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { manifest } from "./lib/dependencies.mjs";
-import { MODULES, readStamp } from "./lib/modules.mjs";
+import { kernelsDigest, MODULES } from "./lib/modules.mjs";
 import { distDir, root, wasmDir } from "./lib/paths.mjs";
 import { Failure, main, pick, runTool } from "./lib/process.mjs";
 
@@ -75,8 +75,7 @@ const FOR_NODE = { platform: "node", plugins: [nodePlatform] };
  * @returns {(name: string) => Promise<void>}
  */
 const worker = (options) => async (name) => {
-  const { digest } = await readStamp("cpu-relaxed");
-  const define = { SOTTO_BUILD: JSON.stringify(digest.slice(0, 16)) };
+  const define = { SOTTO_BUILD: JSON.stringify((await kernelsDigest()).slice(0, 16)) };
   await bundle("worker/main.ts", { define, ignoreAnnotations: true, ...options })(name);
 };
 

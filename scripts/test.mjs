@@ -4,13 +4,14 @@
 //
 // runs only the named steps. `types`, `publint` and the steps from `gpu-models` on check what
 // `build` made. The `-models` steps are so slow that they run only when they are named, and so do
-// `firefox` and `webkit` anywhere but on Linux, and `arm` anywhere but on x86 Linux.
+// `firefox` and `webkit` anywhere but on Linux, and `arm` and `dawn` anywhere but on x86 Linux.
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { testOnArm } from "./lib/arm.mjs";
 import { ensureDependencies } from "./lib/dependencies.mjs";
-import { cacheDir, root, wasmDir } from "./lib/paths.mjs";
+import { root } from "./lib/paths.mjs";
+import { buildProbe } from "./lib/probe.mjs";
 import { main, pick, runScript, runTool } from "./lib/process.mjs";
 import { ensureFirefox, ensurePrograms } from "./lib/programs.mjs";
 import { rust } from "./lib/rust.mjs";
@@ -34,7 +35,7 @@ const ON_REQUEST = [
   "gpu-models",
   "speech-models",
   "arm-models",
-  ...(process.platform === "linux" && process.arch === "x64" ? [] : ["arm"]),
+  ...(process.platform === "linux" && process.arch === "x64" ? [] : ["arm", "dawn"]),
   ...(process.platform === "linux" ? [] : ["firefox", "webkit"]),
 ];
 
@@ -58,14 +59,6 @@ function clippy(...args) {
     // This reaches only the workspace's own crates.
     CARGO_PROFILE_DEV_OPT_LEVEL: "0",
   });
-}
-
-async function buildProbe() {
-  const build = ["build", ...WASM, "-p", "sotto-wasm", "--example", "probe"];
-  await rust("cargo", [...build, "--features", "webgpu,example"]);
-  const probe = join(cacheDir, "target-webgpu", WASM_TARGET, "release/examples/probe.wasm");
-  const out = ["--out-dir", join(wasmDir, "probe")];
-  await rust("wasm-bindgen", [probe, "--target", "web", "--no-typescript", ...out]);
 }
 
 const steps = {
@@ -120,6 +113,11 @@ const steps = {
   async gpu() {
     await buildProbe();
     await testFiles("tests/gpu");
+  },
+
+  async dawn() {
+    await buildProbe();
+    await testFiles("tests/dawn");
   },
 
   async "gpu-models"() {

@@ -14,7 +14,7 @@ export interface Failure {
   message: string;
 }
 
-/** The model has been loaded again, after its device failed. */
+/** The model's `info` has changed, after its device or a thread failed. */
 export interface Moved {
   type: "moved";
   info: ModelInfo;

@@ -67,7 +67,7 @@ function digestOf(files, sources) {
  * @param {string} name
  * @returns {Promise<{ digest: string, files: string[] } | undefined>} Nothing if it is not built.
  */
-export function readStamp(name) {
+function readStamp(name) {
   return readFile(join(wasmDir, name, "sources.json"), "utf8").then(JSON.parse, () => undefined);
 }
 
@@ -78,6 +78,13 @@ export function readStamp(name) {
 export async function isCurrent(name) {
   const stamp = await readStamp(name);
   return stamp !== undefined && stamp.digest === digestOf(stamp.files, readSources());
+}
+
+/** @returns {Promise<string>} Of what the model's modules are made from. WebGPU's need not be built. */
+export async function kernelsDigest() {
+  const [{ files }, sources] = [await readStamp("cpu-relaxed"), readSources()];
+  const forGpu = [...sources.keys()].filter((file) => /kernels.src.gpu/.test(file));
+  return digestOf([...files, ...forGpu], sources);
 }
 
 /**

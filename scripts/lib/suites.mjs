@@ -14,6 +14,7 @@ const SUFFIX = ".test.mjs";
 const SLOW = [
   "webgpu-counts",
   "webgpu-faults",
+  "webgpu",
   "app",
   "app-files",
   "chat-models",
@@ -34,8 +35,6 @@ const ALONE = [
   "voice-answers",
   // A race shows only between threads that truly run at once.
   "threads",
-  // "auto" times the GPU's reads, and leaves a slow one.
-  "webgpu",
 ];
 
 /**

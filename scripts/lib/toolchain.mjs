@@ -136,6 +136,17 @@ async function ensureBindgen(bins) {
   return all;
 }
 
+/** @returns {Promise<string>} The path of naga's command, at the release that wgpu uses. */
+export async function ensureNaga() {
+  const major = readSetting("Cargo.lock", /^name = "naga"\s+version = "(\d+)/m);
+  const prefix = join(cacheDir, `naga-${major}`);
+  const install = ["install", "naga-cli", "--version", `^${major}`, "--root", prefix, "--quiet"];
+  const env = { PATH: await compilerPath(), CARGO_PROFILE_RELEASE_OPT_LEVEL: "0" };
+  const program = join(prefix, "bin/naga");
+  if (!existsSync(program)) await showing("Building naga", () => run("cargo", install, { env }));
+  return program;
+}
+
 /** @type {Promise<string[]> | undefined} */
 let compiler;
 /** @type {Promise<string[]> | undefined} */

@@ -7,7 +7,7 @@ import { setTimeout } from "node:timers/promises";
 import { distDir } from "../../scripts/lib/paths.mjs";
 import { ISOLATED, SAMPLE, serve, skipIn } from "../support/index.mjs";
 import { randomGguf } from "../support/random-llm.mjs";
-import { assertCoded, assertSays, withTranscriber } from "../support/transcriber.mjs";
+import { assertSays, withTranscriber } from "../support/transcriber.mjs";
 
 const { app, inPage } = await withTranscriber({ load: false, headers: ISOLATED });
 const worker = await readFile(`${distDir}/worker.js`, "utf8");
@@ -33,6 +33,13 @@ const tryOut = (options, from = "/sotto") =>
     },
     [options, from],
   );
+
+const transcribeSample = () =>
+  inPage(async ({ loadTranscriber }) => {
+    const model = await loadTranscriber(undefined, { hub: "/hub", device: "cpu" });
+    const result = await model.transcribe("/sample.ogg").finally(model.dispose);
+    return { result, ...model.info };
+  });
 
 test("by default a model takes half the cores, from two to eight", async () => {
   for (const [cores, expected] of Object.entries({ 1: 1, 2: 2, 4: 2, 10: 5, 32: 8 })) {
@@ -185,13 +192,40 @@ test("a browser that refuses a large shared memory, as iOS does, is asked for le
   assert.deepEqual(await tryOut({}), expected);
 });
 
-test("a helper that traps fails the call with a coded error", async () => {
-  const trap = `WebAssembly.Instance = function () {
-    return { exports: { __stack_pointer: {}, work() { throw new WebAssembly.RuntimeError(); } } };
-  };`;
-  app.mount("/sotto/worker.js", patched(2, trap));
-  const failure = await inPage(({ loadTranscriber, failureOf }) =>
-    failureOf(loadTranscriber(undefined, { hub: "/hub" })),
-  );
-  assertCoded(failure, "internal", /helper thread/);
+test("after a helper traps, the model goes on with one thread", async () => {
+  // It traps when it has done the item, so each is done twice.
+  const trap = (after) => `const { Instance } = WebAssembly;
+    let items = 0;
+    WebAssembly.Instance = function (...args) {
+      const { exports } = new Instance(...args);
+      const work = (...item) => {
+        exports.work(...item);
+        if (++items > ${after}) throw new WebAssembly.RuntimeError();
+      };
+      return { exports: { ...exports, work } };
+    };`;
+  for (const after of [0, 3000]) {
+    app.mount("/sotto/worker.js", patched(2, trap(after)));
+    const { result, threads, notes } = await transcribeSample();
+    assertSays(result, SAMPLE.words);
+    assert.deepEqual([threads, notes], [1, ["One thread is used, because another failed."]]);
+  }
+});
+
+test("helpers work on where an instance never learns that the memory has grown, as in Safari 26.2", async () => {
+  const stale = `const { Instance } = WebAssembly;
+    WebAssembly.Instance = function (module, imports) {
+      const memory = Object.values(imports).find((it) => it.memory).memory;
+      // Growing by nothing brings this thread's view up to date.
+      const [{ exports }, pages] = [new Instance(module, imports), memory.grow(0)];
+      const work = (...item) => {
+        if (memory.grow(0) > pages) throw new WebAssembly.RuntimeError("Out of bounds memory access");
+        exports.work(...item);
+      };
+      return { exports: { ...exports, work } };
+    };`;
+  app.mount("/sotto/worker.js", patched(2, stale));
+  const { result, threads, notes } = await transcribeSample();
+  assertSays(result, SAMPLE.words);
+  assert.deepEqual([threads, notes], [2, []]);
 });

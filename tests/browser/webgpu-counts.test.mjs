@@ -31,22 +31,22 @@ function assertLean(steps, mostLaunches) {
 }
 
 for (const dtype of ["f32", "q8"]) {
-  test(`a Llama token at ${dtype} takes 8 launches a layer, one submit and 12 bytes`, async () => {
+  test(`a Llama token at ${dtype} takes 5 launches a layer, one submit and 12 bytes`, async () => {
     const settings = { calls: 6, variants: REPLIES, options: { dtype } };
     const calls = await countCalls(app, TINY.chat, settings);
     assertLean(
       calls.flatMap((call) => tokenSteps(TINY.chat, call)),
-      8 * TINY.chat.layers + 4,
+      5 * TINY.chat.layers + 4,
     );
     assert.equal(calls[0].steps.length, calls[0].usage.completionTokens);
   });
 }
 
-test("a Whisper token takes 12 launches a layer, one submit and 12 bytes", async () => {
+test("a Whisper token takes 8 launches a layer, one submit and 12 bytes", async () => {
   const calls = await countCalls(app, TINY.speech, { calls: 3 });
   assertLean(
     calls.flatMap((call) => tokenSteps(TINY.speech, call)),
-    12 * TINY.speech.layers + 8,
+    8 * TINY.speech.layers + 8,
   );
 });
 

@@ -1,10 +1,8 @@
 // A GPU that fails after the model has loaded.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
-import { distDir } from "../../scripts/lib/paths.mjs";
-import { faults, hardware, inWorkers, noErrorAttribute } from "../support/adapters.mjs";
+import { FAST_GPU, faults, inWorkers, noErrorAttribute } from "../support/adapters.mjs";
 import { mountModels, openModel, TINY } from "../support/gpu-counts.mjs";
 import { launch, WEBGPU } from "../support/index.mjs";
 
@@ -12,7 +10,7 @@ const app = await launch({ flags: WEBGPU });
 after(() => app.close());
 afterEach(() => assert.deepEqual(app.errors.splice(0), []));
 mountModels(app);
-await inWorkers(app, hardware, noErrorAttribute, faults);
+await inWorkers(app, ...FAST_GPU, noErrorAttribute, faults);
 
 /**
  * Makes a call, and then one after each of `script`'s faults has been set.
@@ -67,7 +65,7 @@ for (const model of Object.values(TINY)) {
     const { all, notes, fetched } = await outcomes(model, "auto", [during("gone"), undefined]);
     assert.deepEqual(all, ["device-failed", "cpu"]);
     assert.match(notes[0], /^The CPU is used because WebGPU failed/);
-    assert.deepEqual(fetched, ["/sotto/cpu-relaxed.js", "/sotto/cpu-relaxed.wasm"]);
+    assert.deepEqual(fetched, []);
   });
 }
 
@@ -76,14 +74,6 @@ test("auto gives up on a GPU that fails two calls in a row, and on no other", as
   const { all, notes } = await outcomes(TINY.chat, "auto", script);
   assert.deepEqual(all, ["device-failed", "webgpu", "device-failed", "device-failed", "cpu"]);
   assert.match(notes[0], /two calls in a row/);
-});
-
-test("it goes back to the GPU if the CPU's module cannot be fetched", async (t) => {
-  const file = "/sotto/cpu-relaxed.wasm";
-  app.mount(file, (_, response) => response.writeHead(503).end());
-  t.after(() => app.mount(file, join(distDir, "cpu-relaxed.wasm")));
-  const { all } = await outcomes(TINY.chat, "auto", [during("lost"), again("lost"), undefined]);
-  assert.deepEqual(all, ["device-failed", "device-failed", "webgpu"]);
 });
 
 test("a model that was told to use WebGPU waits for it to come back", async () => {

@@ -3,15 +3,17 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { distDir, root } from "../../scripts/lib/paths.mjs";
 import {
   bindingLimit,
   changedShader,
+  FAST_GPU,
   hardware,
   inWorkers,
   noFeatures,
+  onlyAsyncPipelines,
   skippedLaunches,
-  slowReads,
 } from "../support/adapters.mjs";
 import { launch, WEBGPU } from "../support/index.mjs";
 import { RANDOM_MODELS, randomWhisper } from "../support/random-whisper.mjs";
@@ -33,8 +35,11 @@ for (const name of Object.keys(RANDOM_MODELS)) {
 }
 
 /** Loads a model in a fresh page and transcribes the clip. A failure is returned. */
-async function transcribe(name, options) {
-  const [page, earlier] = [await app.newPage(), app.requests.length];
+async function transcribe(name, options, beside) {
+  const [page, earlier] = [
+    await (beside ? app.newTab("/", beside) : app.newPage()),
+    app.requests.length,
+  ];
   const result = await page.evaluate(
     async ([name, options]) => {
       const { loadTranscriber } = await import("/sotto/index.js");
@@ -100,10 +105,18 @@ test("auto refuses a software adapter, says why, and does not fetch the WebGPU m
   assert.deepEqual(modules.toSorted(), ["/sotto/cpu-relaxed.js", "/sotto/cpu-relaxed.wasm"]);
 });
 
-test("auto takes a hardware adapter, and fetches no CPU module", async () => {
-  await inWorkers(app, hardware);
-  const { info, modules, message } = await transcribe("f32", {});
-  assert.deepEqual([message, info.device, info.notes], [undefined, "webgpu", []]);
+test("auto takes a GPU that has measured faster, and gives the figures", async () => {
+  await inWorkers(app, ...FAST_GPU, onlyAsyncPipelines);
+  const { info, message } = await transcribe("f32", {});
+  assert.deepEqual([message, info.device], [undefined, "webgpu"]);
+  assert.match(
+    info.notes.join(),
+    /^WebGPU is used because it measured faster.*9000 GOP\/s with packed/,
+  );
+});
+
+test("asking for WebGPU fetches no CPU module", async () => {
+  const { modules } = await transcribe("f32", { device: "webgpu" });
   assert.deepEqual(modules.toSorted(), ["/sotto/webgpu.js", "/sotto/webgpu.wasm"]);
 });
 
@@ -113,12 +126,76 @@ test("asking for the CPU does not fetch the WebGPU module, whatever the adapter"
   assert.deepEqual(modules.toSorted(), ["/sotto/cpu-relaxed.js", "/sotto/cpu-relaxed.wasm"]);
 });
 
-test("auto leaves a small model to the CPU where reads are slow, unless it is told", async () => {
-  await inWorkers(app, hardware, [slowReads, 100]);
-  const { info, modules } = await transcribe("f32", {});
-  assert.match(info.notes[0], /^The CPU is used because each result from WebGPU takes .* ms/);
-  assert.deepEqual(modules.toSorted(), ["/sotto/cpu-relaxed.js", "/sotto/cpu-relaxed.wasm"]);
-  assert.equal((await transcribe("f32", { device: "webgpu" })).info.device, "webgpu");
+test("auto measures during the download, leaves a slow GPU, and remembers", async (t) => {
+  await inWorkers(app, hardware);
+  const [page, weights] = [await app.newPage(), "/f32/model.safetensors"];
+  const bytes = randomWhisper("f32").get("model.safetensors");
+  t.after(() => app.mount(weights, bytes));
+  const isMeasured = () =>
+    page
+      .evaluate(async () => {
+        let folder = await navigator.storage.getDirectory();
+        for (const name of ["sotto", "profiles"]) folder = await folder.getDirectoryHandle(name);
+        return (await (await folder.getFileHandle("gpu.json")).getFile()).size > 0;
+      })
+      .catch(() => false);
+  // The download lasts until the probe has ended.
+  app.mount(weights, async (_, response) => {
+    response.writeHead(200, { "content-length": bytes.length });
+    let sent = 0;
+    while (sent < 600 && !(await isMeasured())) {
+      response.write(bytes.subarray(sent, ++sent));
+      await setTimeout(200);
+    }
+    response.end(bytes.subarray(sent));
+  });
+  const first = await transcribe("f32", {}, page);
+  t.diagnostic(first.info.notes[0]);
+  assert.match(
+    first.info.notes[0],
+    /^The CPU is used because WebGPU is not clearly faster.*µs a launch/,
+  );
+  const again = await transcribe("sharded", {}, page);
+  assert.deepEqual([again.info.notes, again.text], [first.info.notes, first.text]);
+  assert.deepEqual(
+    again.modules.filter((path) => path.includes("webgpu")),
+    [],
+  );
+});
+
+for (const [name, answer] of Object.entries({
+  fails: (_, response) => response.writeHead(503).end(),
+  "never arrives": () => {},
+})) {
+  test(`where WebGPU's module ${name}, a small model runs on the CPU`, async (t) => {
+    await inWorkers(app, hardware);
+    app.mount("/sotto/webgpu.wasm", answer);
+    t.after(() => app.mount("/sotto/webgpu.wasm", join(distDir, "webgpu.wasm")));
+    const { info, text } = await transcribe("f32", {});
+    assert.ok(text);
+    assert.match(info.notes[0], /^The CPU is used because .* could not be measured/);
+  });
+}
+
+test("the padding is stored from the GPU too, and changes no result", async () => {
+  const page = await app.newPage();
+  const saved = () =>
+    page.evaluate(async () => {
+      const store = await (await navigator.storage.getDirectory()).getDirectoryHandle("sotto");
+      const [entry] = await Array.fromAsync(store.values());
+      const files = (await Array.fromAsync(entry.values())).filter(({ name }) =>
+        /webgpu.*padding/.test(name),
+      );
+      return Promise.all(files.map(async (file) => (await file.getFile()).lastModified));
+    });
+  await inWorkers(app, [bindingLimit, 32_768]);
+  const [first, times] = [await transcribe("f32", { device: "webgpu" }, page), await saved()];
+  await inWorkers(app);
+  const again = await transcribe("f32", { device: "webgpu" }, page);
+  assert.deepEqual(
+    [again.message, again.words, times.length, await saved()],
+    [undefined, first.words, 1, times],
+  );
 });
 
 test("with no optional feature, and tensors split, the words are the same", async () => {
@@ -131,9 +208,11 @@ test("with no optional feature, and tensors split, the words are the same", asyn
 
 const FAULTY = {
   "a rejected shader": [[changedShader, "fn gelu", "nonsense"], /refused some work.*WGSL/],
-  "a wrong product": [[changedShader, "+ square[3]", "- square[3]"], /of the matmul/],
-  "a wrong packed product": [[changedShader, "[7], late.w", "[7], late.z"], /of the matmul/],
-  "a wrong subgroup sum": [[changedShader, "subgroupAdd", "subgroupMin"], /wrong answer/],
+  "a wrong matmul": [[changedShader, "+ square[3]", "- square[3]"], /of the matmul/],
+  "a wrong merge of split keys": [
+    [changedShader, "figures.y * shrink.y", "figures.y"],
+    /of attention|of the matmul/,
+  ],
   "skipped attention": [[skippedLaunches, "AttentionTile"], /self-check of attention/],
   "a skipped choice": [[skippedLaunches, "Choose"], /of the choice of tokens/],
 };
@@ -141,7 +220,7 @@ const FAULTY = {
 for (const [name, [standIn, cause]] of Object.entries(FAULTY)) {
   test(`${name} fails a load on WebGPU, and sends auto to the CPU with a note`, async () => {
     const expected = await transcribe("f32", { device: "cpu" });
-    await inWorkers(app, hardware, standIn);
+    await inWorkers(app, ...FAST_GPU, standIn);
     const forced = await transcribe("f32", { device: "webgpu" });
     assert.deepEqual([forced.info, forced.code], [undefined, "device-failed"], forced.message);
     assert.match(forced.message, cause);
@@ -150,5 +229,17 @@ for (const [name, [standIn, cause]] of Object.entries(FAULTY)) {
     assert.deepEqual([message, info?.device, text], [undefined, "cpu", expected.text]);
     assert.match(info.notes[0], /^The CPU is used because WebGPU failed/);
     assert.match(info.notes[0], cause);
+  });
+}
+
+for (const [name, standIn] of Object.entries({
+  "a wrong packed matmul": [changedShader, "quants.w, input", "quants.z, input"],
+  "a wrong subgroup sum": [changedShader, "subgroupAdd(value)", "subgroupMin(value)"],
+})) {
+  test(`after ${name}, WebGPU is used without its optional features`, async () => {
+    await inWorkers(app, ...FAST_GPU, standIn);
+    const { info, text, message } = await transcribe("f32", {});
+    assert.deepEqual([message, info.device, Boolean(text)], [undefined, "webgpu", true]);
+    assert.match(info.notes[1], /optional features are not used.*wrong answer/);
   });
 }

@@ -10,14 +10,13 @@ import { app, assertClose, logits, withProbe } from "../support/probe.mjs";
 import { randomExample } from "../support/random-example.mjs";
 import { randomWhisper } from "../support/random-whisper.mjs";
 
-// For each adapter, which has seeds of its own.
 const CASES = 40;
 // The largest errors in logits whose deviation is about 7. At q8 the two round differently.
 const FROM_PYTORCH_AT_F32 = 5e-4;
 const FROM_CPU_AT_Q8 = 0.6;
 
-// Between them these take every path. The low limit splits most matrices and pages.
-const ADAPTERS = { "every feature": [], "no features, split": [noFeatures, [bindingLimit, 8192]] };
+// tests/dawn has the optional features. The low limit splits most matrices and pages.
+const PLAIN = [noFeatures, [bindingLimit, 8192]];
 
 const MODEL = "f16";
 const fixture = (name) => readFile(join(root, `tests/reference/fixtures/${name}.json`), "utf8");
@@ -26,15 +25,26 @@ for (const [file, bytes] of randomWhisper(MODEL)) app.mount(`/model/${file}`, by
 
 const model = { folder: "/model", tokens: fixtures[MODEL].tokens };
 
-for (const name of await withProbe((Probe) => Probe.checks())) {
-  for (const [index, [adapter, standIns]] of Object.entries(ADAPTERS).entries()) {
-    test(`${name} on WebGPU with ${adapter}`, async (t) => {
-      const check = async (Probe, args) => (await Probe.webgpu()).check(...args);
-      const error = await withProbe(check, [name, index * CASES, CASES], standIns);
-      t.diagnostic(`off by ${error.toExponential(1)} at most`);
-    });
+test("each kernel agrees with its reference, with no features and with tensors split", async (t) => {
+  const checkAll = async (Probe, cases) => {
+    const [probe, errors] = [await Probe.webgpu(), {}];
+    for (const name of Probe.checks()) errors[name] = await probe.check(name, 0, cases);
+    probe.useTile("tall");
+    for (const name of Probe.checks().filter((name) => /linear/.test(name))) {
+      errors[`${name}, tall`] = await probe.check(name, cases, cases);
+    }
+    return errors;
+  };
+  for (const [name, error] of Object.entries(await withProbe(checkAll, CASES, PLAIN))) {
+    t.diagnostic(`${name}: off by ${error.toExponential(1)} at most`);
   }
-}
+});
+
+test("stock and fused operations mix with every feature too", async () => {
+  const check = async (Probe, cases) =>
+    (await Probe.webgpu()).check("stock_and_fused_operations_in_any_order", cases, cases);
+  await assert.doesNotReject(withProbe(check, CASES));
+});
 
 test("f32 logits agree with PyTorch's", async (t) => {
   const [all, { indices, values }] = [await logits(model, "webgpu", "f32"), fixtures[MODEL].logits];

@@ -81,7 +81,7 @@ test("with no usable store, a model runs from memory", async (t) => {
 test("many calls at once, on one signal, give no warning", async (t) => {
   const { shell, asked } = await withHost(t);
   const child = shell.start(async ({ loadChat }, { url, input }) => {
-    const [model, { signal }] = [await loadChat(url), new AbortController()];
+    const [model, { signal }] = [await loadChat(url, { device: "cpu" }), new AbortController()];
     const calls = Array.from({ length: 40 }, () => model.generate(input, { maxTokens: 4, signal }));
     return new Set((await Promise.all(calls)).map(({ text }) => text)).size;
   }, asked);

@@ -20,10 +20,88 @@ export async function inWorkers(app, ...standIns) {
   app.mount("/sotto/worker.js", Buffer.from(first + code));
 }
 
+/** Only the first to ask is misled. The shaders then keep their loops, which compile sooner. */
 export function hardware() {
-  Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value: false });
+  let asked = 0;
+  Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { get: () => asked++ > 0 });
   Object.defineProperty(GPUAdapterInfo.prototype, "architecture", { value: "" });
   Object.defineProperty(GPUAdapterInfo.prototype, "description", { value: "" });
+}
+
+/** The store has these profiles, as if an earlier visit had measured them. */
+export function measured(profiles) {
+  const { digest } = SubtleCrypto.prototype;
+  SubtleCrypto.prototype.digest = async function (algorithm, bytes) {
+    const isKey = new TextDecoder().decode(bytes).includes(navigator.userAgent);
+    return isKey ? new ArrayBuffer(32) : digest.call(this, algorithm, bytes);
+  };
+  const file = (name) =>
+    new Blob([JSON.stringify({ key: "0".repeat(24), profile: profiles[name.slice(0, 3)] })]);
+  const folder = { getFileHandle: async (name) => ({ getFile: async () => file(name) }) };
+  const { getDirectoryHandle } = FileSystemDirectoryHandle.prototype;
+  FileSystemDirectoryHandle.prototype.getDirectoryHandle = async function (name, options) {
+    return name === "profiles" ? folder : getDirectoryHandle.call(this, name, options);
+  };
+}
+
+/** Stand-ins for a GPU that `auto` prefers for any model, with packed tiles. */
+export const FAST_GPU = [
+  hardware,
+  [
+    measured,
+    {
+      cpu: { gops: 0.1, gigabytesPerSecond: 0.01 },
+      gpu: {
+        launchMicroseconds: 1,
+        readMs: 0.1,
+        gigabytesPerSecond: 500,
+        gops: { tall: 5000, short: 4000, packed: 9000 },
+      },
+    },
+  ],
+];
+
+/**
+ * Large tiled launches do nothing, so that a large model's pass is quick, and each submit that is
+ * waited for takes `submitMs`. Each submit is announced on the channel "submits", with its launches.
+ */
+export function largePasses(submitMs) {
+  const { setPipeline, dispatchWorkgroups } = GPUComputePassEncoder.prototype;
+  const { submit, onSubmittedWorkDone } = GPUQueue.prototype;
+  const [channel, launches] = [new BroadcastChannel("submits"), []];
+  GPUComputePassEncoder.prototype.setPipeline = function (pipeline) {
+    this.shader = pipeline.label.split("(")[0];
+    setPipeline.call(this, pipeline);
+  };
+  GPUComputePassEncoder.prototype.dispatchWorkgroups = function (x, y, z) {
+    launches.push([this.shader, x * y]);
+    const isLarge =
+      x * y > (this.shader.endsWith("Tile") ? 20 : this.shader === "Store" ? 3000 : 200);
+    if (!isLarge) dispatchWorkgroups.call(this, x, y, z);
+  };
+  GPUQueue.prototype.submit = function (work) {
+    submit.call(this, work);
+    channel.postMessage(launches.splice(0));
+  };
+  let busy = Promise.resolve();
+  GPUQueue.prototype.onSubmittedWorkDone = function () {
+    const done = onSubmittedWorkDone.call(this);
+    busy = busy
+      .then(() => done)
+      .then(() => new Promise((resolve) => setTimeout(resolve, submitMs)));
+    return busy;
+  };
+}
+
+/** A pipeline that is not compiled ahead, and so would hold up the queue, is refused. */
+export function onlyAsyncPipelines() {
+  const create = GPUDevice.prototype.createComputePipeline;
+  GPUDevice.prototype.createComputePipeline = function (descriptor) {
+    return create.call(this, {
+      ...descriptor,
+      compute: { ...descriptor.compute, entryPoint: "none" },
+    });
+  };
 }
 
 /** No subgroups, f16 or packed dot product. A shader that uses one anyway is rejected. */
@@ -186,9 +264,9 @@ export function counted() {
   channel.onmessage = () => channel.postMessage({ ...state, steps: steps.splice(0) });
 }
 
-/** `pkg/src/worker/webgpu.ts`, for pages that open a device without the library. */
+/** `pkg/src/worker/device/adapter.ts`, for pages that open a device without the library. */
 export function webgpuModule() {
-  const entryPoints = [join(root, "pkg/src/worker/webgpu.ts")];
+  const entryPoints = [join(root, "pkg/src/worker/device/adapter.ts")];
   return buildSync({ entryPoints, bundle: true, format: "esm", write: false }).outputFiles[0]
     .contents;
 }

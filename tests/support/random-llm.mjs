@@ -100,7 +100,7 @@ function weights(config, biased) {
   return tensors;
 }
 
-function describe(name) {
+function describe(name, sizes) {
   const { config: changes, pre, biased } = RANDOM_LLMS[name];
   const path = `../reference/fixtures/text/${TOKENIZERS[pre]}.tokenizer.json`;
   const tokenizer = JSON.parse(readFileSync(new URL(path, import.meta.url)));
@@ -109,7 +109,7 @@ function describe(name) {
   for (const { content, id } of tokenizer.added_tokens) tokens[id] = content;
   const [first, last] = [0, -1].map((at) => tokenizer.added_tokens.filter((t) => t.special).at(at));
   const ids = { bos_token_id: first.id, eos_token_id: last.id };
-  const config = { ...SIZES, ...changes, ...ids, vocab_size: tokens.length };
+  const config = { ...SIZES, ...changes, ...ids, vocab_size: tokens.length, ...sizes };
   return { config, pre, tokenizer, tokens, tensors: weights(config, biased) };
 }
 
@@ -173,9 +173,12 @@ export function randomGguf(name, { type, changes } = {}) {
   return gguf(metadata, stored, type);
 }
 
-/** @returns {Map<string, Uint8Array>} The checkpoint's files, by name, and its GGUF twins. */
-export function randomLlm(name) {
-  const { config, tokenizer, tokens, tensors } = describe(name);
+/**
+ * `sizes` replace entries of its configuration.
+ * @returns {Map<string, Uint8Array>} The checkpoint's files, by name, and the GGUF twins of its usual size.
+ */
+export function randomLlm(name, sizes) {
+  const { config, tokenizer, tokens, tensors } = describe(name, sizes);
   const settings = {
     tokenizer_class: "PreTrainedTokenizerFast",
     eos_token: tokens[config.eos_token_id],

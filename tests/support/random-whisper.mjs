@@ -69,19 +69,20 @@ function weights(config) {
 }
 
 /**
- * @param {keyof typeof RANDOM_MODELS} name
+ * @param {keyof typeof RANDOM_MODELS | object} name Or the same kind of description.
  * @returns {Map<string, Uint8Array>} The checkpoint's files, by name.
  */
 export function randomWhisper(name) {
-  const { dtype = "F32", shards = 1, config: changes } = RANDOM_MODELS[name];
-  const { tokenizer, ids, fragments } = smallTokenizer();
+  const { dtype = "F32", shards = 1, config: changes, fillers } = RANDOM_MODELS[name] ?? name;
+  const { tokenizer, ids, fragments } = smallTokenizer(fillers);
   const end = ids["<|endoftext|>"];
   const config = {
     model_type: "whisper",
     tie_word_embeddings: true,
     ...SIZES,
     ...changes,
-    vocab_size: ids["<|notimestamps|>"] + SIZES.max_source_positions + 2,
+    vocab_size:
+      ids["<|notimestamps|>"] + (changes?.max_source_positions ?? SIZES.max_source_positions) + 2,
     decoder_start_token_id: ids["<|startoftranscript|>"],
     pad_token_id: end,
     bos_token_id: end,

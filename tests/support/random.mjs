@@ -22,7 +22,8 @@ export const json = (value) => Buffer.from(JSON.stringify(value));
 export function randomTensors() {
   const [random, tensors] = [uniform(0x5eed5eed), []];
   const add = (name, shape, spread, centre = 0) => {
-    const values = Float32Array.from({ length: product(shape) }, () => centre + spread * random());
+    const values = new Float32Array(product(shape));
+    for (let at = 0; at < values.length; at++) values[at] = centre + spread * random();
     tensors.push({ name, shape, values });
   };
   return { tensors, add };

@@ -22,14 +22,16 @@ function byteSpellings() {
   });
 }
 
-/** A tokenizer.json, every token's id, and the ids of the tokens that are less than a word. */
-export function smallTokenizer() {
+/** A tokenizer.json, every token's id, and the ids of the tokens that are less than a word.
+ * `fillers` are further words, which no merge makes. */
+export function smallTokenizer(fillers = 0) {
   const bytes = byteSpellings();
   const space = bytes[0x20];
   const merges = [space, ...LETTERS.map((letter) => space + letter)].flatMap((start) =>
     LETTERS.map((letter) => [start, letter]),
   );
   const text = [...bytes, ...merges.map((pair) => pair.join(""))];
+  for (let index = 0; index < fillers; index++) text.push(`${space}w${index}`);
   const number = (tokens) => Object.fromEntries(tokens.map((token, id) => [token, id]));
   const ids = number([...text, ...CONTROLS]);
   const flags = { single_word: false, lstrip: false, rstrip: false, normalized: false };

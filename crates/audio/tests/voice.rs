@@ -3,7 +3,7 @@ use std::f32::consts::TAU;
 use sotto_audio::{FRAME, SAMPLE_RATE, VoiceDetector};
 
 fn speech() -> Vec<f32> {
-    let bytes = include_bytes!("../../whisper/src/padding.pcm").as_chunks().0.iter();
+    let bytes = include_bytes!("../../models/src/whisper/padding.pcm").as_chunks().0.iter();
     bytes.map(|&bytes| f32::from(i16::from_le_bytes(bytes)) / 32_768.0).collect()
 }
 

@@ -7,7 +7,7 @@ mod operations;
 use std::sync::OnceLock;
 
 use burn::tensor::Device;
-use sotto_kernels::{download, upload};
+use sotto_kernels::{Tile, Tiling, download, set_tiling, upload};
 use wasm_bindgen::prelude::*;
 
 static DEVICE: OnceLock<Device> = OnceLock::new();
@@ -28,9 +28,16 @@ pub fn is_on_gpu() -> bool {
 
 #[wasm_bindgen]
 pub async fn open() -> Result<(), JsError> {
-    let opened = sotto_kernels::open().await?;
+    let opened = sotto_kernels::open(true).await?;
     DEVICE.get_or_init(|| opened);
     Ok(())
+}
+
+/// Gives matmuls of every size this tile.
+#[wasm_bindgen(js_name = useTile)]
+pub fn use_tile(name: &str) {
+    let tile = Tile::named(name).expect("the tile is one of ours");
+    set_tiling(device(), Tiling { tile, is_for_all_sizes: true });
 }
 
 /// Waits for the work that has been queued: burn's, and then ours.

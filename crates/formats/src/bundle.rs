@@ -5,8 +5,8 @@ use std::io::{self, Read, SeekFrom, Write};
 use crate::gguf::Writer;
 use crate::limits::MAX_HEADER_BYTES;
 use crate::{
-    Checkpoint, FormatError, Gguf, GgufTensor, Metadata, Source, TensorType, ggml, verify_checksum,
-    write_with_checksum,
+    Checkpoint, ChecksumWriter, FormatError, Gguf, GgufTensor, Metadata, Source, TensorType, ggml,
+    verify_checksum,
 };
 
 /// Of the file that [`Bundle::write`] makes. `docs/models.md` describes it.
@@ -124,23 +124,22 @@ impl Bundle {
             self.metadata.remove(outdated);
         }
 
-        write_with_checksum(out, |out| {
-            let mut out = Writer::new(out);
-            out.header(&self.metadata, &tensors)?;
-            if out.position() > MAX_HEADER_BYTES {
-                return Err(FormatError::LongDescription(self.metadata.file().into()));
-            }
-            drop(self.metadata);
-            for GgufTensor { name, tensor_type, .. } in &tensors {
-                self.weights.read_as(name, *tensor_type, |bytes, values| {
-                    done += values as u64;
-                    progress(done, total);
-                    out.bytes(bytes)
-                })?;
-                out.align()?;
-            }
-            Ok(())
-        })
+        let mut file = ChecksumWriter::new(out);
+        let mut out = Writer::new(file.body());
+        out.header(&self.metadata, &tensors)?;
+        if out.position() > MAX_HEADER_BYTES {
+            return Err(FormatError::LongDescription(self.metadata.file().into()));
+        }
+        drop(self.metadata);
+        for GgufTensor { name, tensor_type, .. } in &tensors {
+            self.weights.read_as(name, *tensor_type, |bytes, values| {
+                done += values as u64;
+                progress(done, total);
+                out.bytes(bytes)
+            })?;
+            out.align()?;
+        }
+        Ok(file.finish()?)
     }
 }
 

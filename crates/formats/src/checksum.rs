@@ -26,17 +26,23 @@ impl<W: Write> Write for Hashing<W> {
     }
 }
 
-/// Gives `out` what `write` writes, in large pieces, and then the checksum.
-pub fn write_with_checksum<E: From<io::Error>>(
-    out: impl Write,
-    write: impl FnOnce(&mut dyn Write) -> Result<(), E>,
-) -> Result<(), E> {
-    let hashing = Hashing { out, hash: Xxh3Default::new() };
-    let mut buffered = BufWriter::with_capacity(PIECE_BYTES, hashing);
-    write(&mut buffered)?;
-    let Hashing { mut out, hash } = buffered.into_inner().map_err(io::Error::from)?;
-    out.write_all(&hash.digest().to_le_bytes())?;
-    Ok(out.flush()?)
+/// Writes in large pieces, and ends the file with the checksum.
+pub struct ChecksumWriter<W: Write>(BufWriter<Hashing<W>>);
+
+impl<W: Write> ChecksumWriter<W> {
+    pub fn new(out: W) -> Self {
+        Self(BufWriter::with_capacity(PIECE_BYTES, Hashing { out, hash: Xxh3Default::new() }))
+    }
+
+    pub fn body(&mut self) -> &mut dyn Write {
+        &mut self.0
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        let Hashing { mut out, hash } = self.0.into_inner().map_err(io::Error::from)?;
+        out.write_all(&hash.digest().to_le_bytes())?;
+        out.flush()
+    }
 }
 
 /// Reads all of `source`, and leaves it at its start. `file` names it in errors.

@@ -16,7 +16,7 @@ mod unpack;
 
 pub use bundle::{Bundle, Container};
 pub use checkpoint::{Checkpoint, Source};
-pub use checksum::{verify_checksum, write_with_checksum};
+pub use checksum::{ChecksumWriter, verify_checksum};
 pub use error::FormatError;
 pub use ggml::{Ggml, GgmlStack};
 pub use gguf::{FromValue, Gguf, GgufTensor, Metadata, Strings};

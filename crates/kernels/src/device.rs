@@ -5,6 +5,7 @@
 
 use burn::tensor::{Device, Tensor, TensorData};
 
+use crate::Precision;
 #[cfg(feature = "webgpu")]
 use crate::gpu;
 
@@ -24,6 +25,38 @@ pub enum DeviceError {
     NotANumber,
 }
 
+/// A form of the GPU's matmul for many rows. Which is fastest depends on the hardware.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Tile {
+    /// 64 rows, in f32.
+    #[default]
+    Tall,
+    /// 32 rows, in f32.
+    Short,
+    /// 64 rows, on the packed dot product, with inputs rounded to bytes. It needs quantized weights.
+    Packed,
+}
+
+impl Tile {
+    pub fn named(name: &str) -> Option<Self> {
+        [("tall", Self::Tall), ("short", Self::Short), ("packed", Self::Packed)]
+            .into_iter()
+            .find(|it| it.0 == name)
+            .map(|it| it.1)
+    }
+
+    pub fn rows(self) -> usize {
+        if self == Self::Short { 32 } else { 64 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tiling {
+    pub tile: Tile,
+    /// Otherwise a small matmul gets short tiles.
+    pub is_for_all_sizes: bool,
+}
+
 /// Returns `$result` from the function if `$device` is a GPU.
 macro_rules! on_gpu {
     ($device:expr, $result:expr) => {
@@ -34,10 +67,12 @@ macro_rules! on_gpu {
     };
 }
 
-/// The device that this build is for. Each call gives a new GPU device.
-pub async fn open() -> Result<Device, DeviceError> {
+/// The device that this build is for. Each call gives a new GPU device, whose shaders may use
+/// WebGPU's optional features.
+#[cfg_attr(not(feature = "webgpu"), allow(unused_variables))]
+pub async fn open(uses_features: bool) -> Result<Device, DeviceError> {
     #[cfg(feature = "webgpu")]
-    return gpu::open().await;
+    return gpu::open(uses_features).await;
     #[cfg(not(feature = "webgpu"))]
     Ok(Device::flex())
 }
@@ -46,6 +81,35 @@ pub async fn open() -> Result<Device, DeviceError> {
 pub fn abandon() {
     #[cfg(feature = "webgpu")]
     gpu::abandon();
+}
+
+#[cfg_attr(not(feature = "webgpu"), allow(unused_variables))]
+pub fn set_tiling(device: &Device, tiling: Tiling) {
+    on_gpu!(device, gpu::with(device, |gpu| gpu.tiling = tiling));
+}
+
+pub fn has_packed_tile(device: &Device) -> bool {
+    on_gpu!(device, gpu::with(device, |gpu| gpu.features.has_packed_dot));
+    false
+}
+
+/// Compiles the kernels that any model of this precision needs.
+#[cfg_attr(not(feature = "webgpu"), allow(unused_variables))]
+pub async fn precompile(device: &Device, precision: Precision) -> Result<(), DeviceError> {
+    on_gpu!(device, gpu::precompile(device, precision).await);
+    Ok(())
+}
+
+/// Waits, if the GPU has enough work queued. A long pass calls it between its steps.
+pub async fn pace() {
+    #[cfg(feature = "webgpu")]
+    gpu::pace().await;
+}
+
+/// The multiplications that a step between two calls of [`pace`] should stay within.
+pub fn step_budget(device: &Device) -> u64 {
+    on_gpu!(device, gpu::with(device, |gpu| 2 * gpu.pacing.budget.multiplications()));
+    u64::MAX
 }
 
 /// Compiles every kernel that the device's weights and caches can need, and checks its results.

@@ -9,7 +9,7 @@ use burn::tensor::{Device, Tensor};
 
 use crate::backend::Fused;
 use crate::cpu::page_words;
-use crate::{Precision, upload};
+use crate::{DeviceError, Precision, upload};
 
 /// Positions in a page.
 pub const PAGE: usize = 32;
@@ -128,22 +128,54 @@ impl KvStore {
         self.resize(self.capacity(), pages);
     }
 
-    /// Lets `visit` read or fill the bytes of each of `pages`. It is for the CPU alone.
-    pub fn visit<E>(
-        &mut self,
-        pages: &[u32],
-        mut visit: impl FnMut(&mut [u8]) -> Result<(), E>,
-    ) -> Result<(), E> {
+    pub fn page_bytes(&self) -> usize {
+        match self.is_on_cpu() {
+            true => page_words(self.layout) * size_of::<f32>(),
+            false => self.layout.shape.heads * self.layout.gpu_head_bytes(),
+        }
+    }
+
+    /// The memory of `pages`, which only a store of the same build and shape can take back.
+    pub async fn read(&mut self, pages: &[u32]) -> Result<Vec<u8>, DeviceError> {
+        #[cfg(feature = "webgpu")]
+        if !self.is_on_cpu() {
+            return crate::gpu::read_pages(Tensor::from_dispatch(self.pages()), self.layout, pages)
+                .await;
+        }
+        let mut bytes = Vec::with_capacity(pages.len() * self.page_bytes());
+        self.visit(pages, |_, page| bytes.extend_from_slice(bytemuck::cast_slice(page)));
+        Ok(bytes)
+    }
+
+    pub fn write(&mut self, pages: &[u32], bytes: &[u8]) {
+        #[cfg(feature = "webgpu")]
+        if !self.is_on_cpu() {
+            return crate::gpu::write_pages(
+                Tensor::from_dispatch(self.pages()),
+                self.layout,
+                pages,
+                bytes,
+            );
+        }
+        self.visit(pages, |index, page| {
+            let page: &mut [u8] = bytemuck::cast_slice_mut(page);
+            page.copy_from_slice(&bytes[index * page.len()..][..page.len()]);
+        });
+    }
+
+    fn is_on_cpu(&self) -> bool {
+        self.pages.as_ref().is_some_and(|pages| pages.device() == Device::flex())
+    }
+
+    fn visit(&mut self, pages: &[u32], mut visit: impl FnMut(usize, &mut [f32])) {
         let tensor = self.pages.take().expect("no change is under way");
         let (device, mut data) = (tensor.device(), tensor.into_data());
-        assert_eq!(device, Device::flex());
-        let bytes = page_words(self.layout) * size_of::<f32>();
-        let values: &mut [f32] = data.as_mut_slice().expect("pages are held as f32");
-        let all = bytemuck::cast_slice_mut(values);
-        let outcome =
-            pages.iter().try_for_each(|&page| visit(&mut all[page as usize * bytes..][..bytes]));
+        let words = page_words(self.layout);
+        let all: &mut [f32] = data.as_mut_slice().expect("pages are held as f32");
+        for (index, &page) in pages.iter().enumerate() {
+            visit(index, &mut all[page as usize * words..][..words]);
+        }
         self.pages = Some(Tensor::from_data(data, &device));
-        outcome
     }
 
     fn resize(&mut self, kept: usize, capacity: usize) {

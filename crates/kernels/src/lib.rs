@@ -25,8 +25,8 @@ pub use choice::{
 #[cfg(not(target_arch = "wasm32"))]
 pub use cpu::set_threads;
 pub use device::{
-    DeviceError, abandon, download, failure, held_bytes, open, pipeline_depth, self_check, upload,
-    upload_weights,
+    DeviceError, Tile, Tiling, abandon, download, failure, has_packed_tile, held_bytes, open, pace,
+    pipeline_depth, precompile, self_check, set_tiling, step_budget, upload, upload_weights,
 };
 pub use kv::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, PAGE};
 pub use matrix::{Matrix, MatrixBuilder, Precision};

@@ -1,11 +1,14 @@
 //! Key-value caches: which pages of a layer's store belong to which sequence.
 
 use std::cell::RefCell;
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::rc::Rc;
 
 use burn::tensor::Device;
 use sotto_kernels::{Attending, HeadShape, KvStore, PAGE, Precision, ops};
+
+const RESTORED_TOGETHER: usize = 16;
 
 /// For each page, how many sequences hold it.
 type Holders = Rc<RefCell<Vec<u32>>>;
@@ -78,13 +81,26 @@ impl PagePool {
         positions.map(|at| sequence.pages[at / PAGE] * PAGE as u32 + (at % PAGE) as u32).collect()
     }
 
-    /// Lets `visit` read or fill each page of `sequence` in each layer. It is for the CPU alone.
-    pub fn visit<E>(
-        &mut self,
-        sequence: &Sequence,
-        mut visit: impl FnMut(&mut [u8]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        self.layers.iter_mut().try_for_each(|store| store.visit(&sequence.pages, &mut visit))
+    /// Writes the pages of `sequence` in each layer, as they are in memory.
+    pub async fn save(&mut self, sequence: &Sequence, out: &mut dyn Write) -> io::Result<()> {
+        for store in &mut self.layers {
+            out.write_all(&store.read(&sequence.pages).await.map_err(io::Error::other)?)?;
+        }
+        Ok(())
+    }
+
+    /// A sequence of `positions`, from what [`Self::save`] wrote.
+    pub fn restore(&mut self, positions: usize, saved: &mut dyn Read) -> io::Result<Sequence> {
+        let (mut sequence, mut bytes) = (self.sequence(), Vec::new());
+        self.extend(&mut sequence, positions);
+        for store in &mut self.layers {
+            for pages in sequence.pages.chunks(RESTORED_TOGETHER) {
+                bytes.resize(pages.len() * store.page_bytes(), 0);
+                saved.read_exact(&mut bytes)?;
+                store.write(pages, &bytes);
+            }
+        }
+        Ok(sequence)
     }
 
     /// Grows until `pages` are free.

@@ -53,8 +53,9 @@ pub trait Host {
     /// Yields until the calls that have arrived are waiting for a pass too.
     async fn gather(&self) {}
 
-    /// Pauses, and fails if the call has been cancelled.
+    /// Lets a GPU catch up, pauses, and fails if the call has been cancelled.
     async fn turn(&self) -> Result<(), Halt> {
+        sotto_kernels::pace().await;
         self.pause().await;
         if self.is_wanted() { Ok(()) } else { Err(Halt::Cancelled) }
     }

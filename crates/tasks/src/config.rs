@@ -8,7 +8,7 @@ use sotto_kernels::Precision;
 use sotto_nn::PrecisionPolicy;
 
 use crate::generate::{CacheOptions, Package, Plan};
-use crate::{LoadError, asr, embed, generate};
+use crate::{Estimate, LoadError, asr, embed, generate};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
@@ -22,17 +22,6 @@ pub enum ModelConfig {
     Speech(Box<dyn asr::Config>),
     Chat(Box<dyn generate::Config>),
     Embed(Box<dyn embed::Config>),
-}
-
-/// What a load would take.
-#[derive(Clone, Copy, Debug)]
-pub struct Estimate {
-    /// The most memory on the CPU, apart from the input of calls.
-    pub bytes: u64,
-    /// A call takes the CPU less time than a few slow reads from a GPU do.
-    pub is_small: bool,
-    /// The name of what a load on the CPU precomputes, and can save for the next.
-    pub precomputes: Option<&'static str>,
 }
 
 impl ModelConfig {
@@ -66,8 +55,7 @@ impl ModelConfig {
         match self {
             Self::Speech(config) => Ok(config.estimate(&model.weights, precision)),
             Self::Chat(config) => {
-                let bytes = Plan::new(&**config, precision, on_cpu, options)?.most_bytes;
-                Ok(Estimate { bytes, is_small: false, precomputes: None })
+                Ok(Plan::new(&**config, precision, on_cpu, options)?.estimate(&**config, precision))
             }
             Self::Embed(config) => embed::estimate(&**config, precision),
         }

@@ -5,7 +5,9 @@ pub mod asr;
 mod config;
 pub mod embed;
 mod error;
+mod estimate;
 pub mod generate;
 
-pub use config::{Estimate, ModelConfig, Task};
+pub use config::{ModelConfig, Task};
 pub use error::{LoadError, check_ranges, parse, refuse};
+pub use estimate::{Estimate, Workload};

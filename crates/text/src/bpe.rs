@@ -3,8 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use crate::vocabulary::{Alphabet, Kind, Vocabulary, fallback_byte, spell_bytes};
+use crate::vocabulary::{Alphabet, Kind, SPACE, Vocabulary, fallback_byte, spell_bytes};
 use crate::{Token, TokenizerError};
+
+/// Merging takes some forty bytes for each byte of a word, so a longer one is merged in parts. That
+/// can add a token at each cut, in a text that is already far longer than a usual context.
+const LONGEST_WORD: usize = 1 << 20;
 
 /// Each token's id by its spelling.
 pub type Ids<'a> = HashMap<&'a str, Token>;
@@ -104,7 +108,13 @@ impl Bpe {
         Self { letters, fallback, words, merges, options }
     }
 
-    pub fn encode(&self, vocabulary: &Vocabulary, word: &str, tokens: &mut Vec<Token>) {
+    pub fn encode(&self, vocabulary: &Vocabulary, mut word: &str, tokens: &mut Vec<Token>) {
+        while word.len() > LONGEST_WORD {
+            let start = &word[..word.floor_char_boundary(LONGEST_WORD)];
+            let end = start.rfind(SPACE).filter(|&at| at > LONGEST_WORD / 2).unwrap_or(start.len());
+            self.encode(vocabulary, &word[..end], tokens);
+            word = &word[end..];
+        }
         let word: &str = match vocabulary.alphabet {
             Alphabet::Bytes => &spell_bytes(word.as_bytes()),
             Alphabet::Characters => word,

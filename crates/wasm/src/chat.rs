@@ -61,6 +61,19 @@ impl Model {
     }
 }
 
+/// A failed allocation would end the worker. A long text needs memory that a full cache may have taken.
+fn check_memory_for(text: &str) -> Result<(), Coded> {
+    const ALWAYS_FITS: usize = 1 << 18;
+    let needed = || 16 * text.chars().count() + 14 * text.len() + 40 * text.len().min(1 << 20);
+    if text.len() <= ALWAYS_FITS
+        || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed()).is_ok()
+    {
+        return Ok(());
+    }
+    let message = "There is no memory left to tokenize so long a text. Give it in parts.";
+    Err(Coded::new("out-of-memory", message))
+}
+
 /// Every token's bytes end to end, as a grammar reads them.
 #[wasm_bindgen(getter_with_clone)]
 pub struct Spellings {
@@ -96,6 +109,7 @@ impl Model {
 
     /// The tokens of a raw prompt, or of what the template made of escaped messages.
     pub fn encode(&self, text: &str, is_chat: bool) -> Result<Vec<u32>, Coded> {
+        check_memory_for(text)?;
         let tokenizer = &self.chat().tokenizer;
         let tokens = if is_chat { tokenizer.encode_chat(text) } else { tokenizer.encode_raw(text) };
         tokens.map_err(|error| {

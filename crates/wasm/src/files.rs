@@ -8,7 +8,7 @@ use sotto_kernels::Precision;
 use sotto_models::files::{self, default_precision};
 use sotto_models::registry;
 use sotto_tasks::generate::CacheOptions;
-use sotto_tasks::{ModelConfig, Task};
+use sotto_tasks::{ModelConfig, Task, Workload};
 use wasm_bindgen::prelude::*;
 
 use crate::errors::Coded;
@@ -34,6 +34,7 @@ struct Estimate {
     bytes: f64,
     is_small: bool,
     precomputes: Option<&'static str>,
+    workload: Workload,
 }
 
 #[wasm_bindgen]
@@ -105,11 +106,19 @@ impl ModelFiles {
     pub fn estimate(&self) -> Result<JsValue, Coded> {
         let (Self { bundle, options }, on_cpu) = (self, cfg!(not(feature = "webgpu")));
         let estimate = self.config()?.estimate(bundle, self.precision(), on_cpu, options.cache);
-        let sotto_tasks::Estimate { bytes, is_small, precomputes } =
-            estimate.map_err(Coded::of_load(options.task))?;
+        let estimate = estimate.map_err(Coded::of_load(options.task))?;
+        let sotto_tasks::Estimate { is_small, precomputes, workload, .. } = estimate;
+        let bytes = estimate.reservation(bundle.document("tokenizer.json")?.map_or(0, str::len));
         let [dtype, auto_dtype] =
             [self.precision(), default_precision(bundle)].map(Precision::name);
-        Ok(to_value(&Estimate { dtype, auto_dtype, bytes: bytes as f64, is_small, precomputes })?)
+        Ok(to_value(&Estimate {
+            dtype,
+            auto_dtype,
+            bytes: bytes as f64,
+            is_small,
+            precomputes,
+            workload,
+        })?)
     }
 
     /// Fails on whatever a load would fail on before it reads the weights.

@@ -2,6 +2,7 @@
 #![cfg(target_arch = "wasm32")]
 
 mod chat;
+mod device;
 mod embed;
 mod errors;
 mod files;

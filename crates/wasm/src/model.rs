@@ -3,15 +3,15 @@
 use std::io::BufReader;
 use std::rc::Rc;
 
-use burn::tensor::Device;
 use js_sys::Function;
-use sotto_formats::{verify_checksum, write_with_checksum};
+use sotto_formats::{ChecksumWriter, verify_checksum};
 use sotto_nn::{Loader, Uninterrupted};
 use sotto_tasks::embed::Embedder;
 use sotto_tasks::generate::Chat;
 use sotto_tasks::{ModelConfig, asr};
 use wasm_bindgen::prelude::*;
 
+use crate::device::Device;
 use crate::errors::Coded;
 use crate::files::{ModelFiles, reporter};
 use crate::io::{Readable, Reader, Writable};
@@ -25,7 +25,7 @@ pub enum Loaded {
 #[wasm_bindgen]
 pub struct Model {
     pub(crate) loaded: Loaded,
-    device: Device,
+    device: burn::tensor::Device,
     /// It took what an earlier load precomputed.
     #[wasm_bindgen(readonly, js_name = isRestored)]
     pub is_restored: bool,
@@ -44,13 +44,14 @@ impl Model {
     /// A load is cancelled by ending its worker.
     pub async fn load(
         files: ModelFiles,
+        device: &Device,
         saved: Option<Readable>,
         on_progress: Function,
     ) -> Result<Model, Coded> {
         let (config, precision, report) =
             (files.config()?, files.precision(), reporter(&on_progress));
         let (ModelFiles { bundle, options }, host) = (files, &Uninterrupted);
-        let (device, refused) = (sotto_kernels::open().await?, Coded::of_load(options.task));
+        let (device, refused) = (device.0.clone(), Coded::of_load(options.task));
         let progress = &|read, total| report("prepare", read, total);
         let loader = &Loader { device: &device, precision, progress };
         let check_device = async || {
@@ -92,8 +93,11 @@ impl Model {
     }
 
     /// Writes what the load precomputed, and says whether that succeeded.
-    pub fn save(&self, out: Writable) -> bool {
-        write_with_checksum(out, |out| self.speech().save(out)).is_ok()
+    pub async fn save(&mut self, out: Writable) -> bool {
+        let Loaded::Speech(model) = &mut self.loaded else { return false };
+        let (model, mut file) =
+            (Rc::get_mut(model).expect("no call has begun"), ChecksumWriter::new(out));
+        model.save(file.body()).await.and_then(|()| file.finish()).is_ok()
     }
 
     /// What a user should know of its speed.
@@ -130,10 +134,4 @@ impl Model {
     pub fn has_failed(&self) -> bool {
         sotto_kernels::failure(&self.device).is_some()
     }
-}
-
-/// For a GPU whose results cannot be trusted, though it has reported no error.
-#[wasm_bindgen(js_name = abandonDevice)]
-pub fn abandon_device() {
-    sotto_kernels::abandon();
 }

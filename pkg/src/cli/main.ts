@@ -20,7 +20,7 @@ const HELP = `Usage: sotto COMMAND [OPTIONS]\n\n${SUMMARIES.join("")}\nSee also:
 /** What the library's messages call for, as it is given here. */
 const WORDING: [RegExp, string][] = [
   [/(send )?a token in `headers`/, "$1a token in HF_TOKEN"],
-  [/`(dtype): "(\w+)"`/g, "--$1 $2"],
+  [/`(dtype|device): "(\w+)"`/g, "--$1 $2"],
   [/`(hub|revision|dtype|language|task|prompt|temperature|seed|threads)`/g, "--$1"],
   [/`maxTokens`/g, "--max-tokens"],
   [/(,? or (raise|load the model with a larger)| and a shorter) `contextLength`/, ""],

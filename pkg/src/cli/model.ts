@@ -17,6 +17,7 @@ export const MODEL_HELP = "A hub id, a hub file (owner/name/file.gguf), a URL, a
 
 export const LOADING: Command["flags"] = {
   dtype: oneOf("The precision of the weights", "auto", "f32", "f16", "q8", "q4"),
+  device: oneOf("Default: cpu. WebGPU needs the package webgpu", "auto", "webgpu", "cpu"),
   revision: { value: "NAME", help: "A branch, tag or commit on the hub. Default: main" },
   hub: { value: "URL", help: `Where hub ids are read from. Default: $HF_ENDPOINT, else ${HUB}` },
   threads: { value: "a count from 1", help: "The most threads to use", pattern: /^0*[1-9]\d*$/ },
@@ -43,6 +44,7 @@ export function loadArguments(typed: string, flags: Flags): [string, LoadOptions
   const options: LoadOptions = {
     hub,
     revision: flags.revision?.trim() || shown,
+    device: (flags.device ?? "cpu") as LoadOptions["device"],
     dtype: flags.dtype as LoadOptions["dtype"],
     threads: flags.threads ? Math.min(Number(flags.threads), 1024) : undefined,
     headers: token ? { authorization: `Bearer ${token}` } : {},

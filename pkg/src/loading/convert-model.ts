@@ -52,7 +52,7 @@ export async function convertModel(
       throw unusable(target, "the model is read from it");
     // Only a load finds a tensor that is missing or misshapen.
     const { threads, signal } = loading;
-    await (await load(to, { threads, signal }, {})).model.dispose();
+    await (await load(to, { device: "cpu", threads, signal }, {})).model.dispose();
     writing(target, () => fs.renameSync(partial, target));
     return { path: target, dtype, bytes: fs.statSync(target).size };
   } finally {

@@ -2,6 +2,7 @@
 
 import type { ModelFiles } from "../../wasm/cpu/cpu.js";
 import type { Location, ModelOptions } from "../protocol.js";
+import type { Workload } from "../worker/device/rule.js";
 import type { DeviceBindings } from "../worker/modules.js";
 import type { Progress } from "./progress.js";
 
@@ -21,12 +22,13 @@ export interface Estimate {
   dtype: string;
   /** What `"auto"` means for these files. */
   autoDtype: string;
-  /** The most memory on the CPU, apart from the input of calls. */
+  /** The most that the memory of its instance on the CPU must be able to grow to. */
   bytes: number;
-  /** A call takes the CPU less time than a few slow reads from a GPU do. */
+  /** With nothing measured, it runs on the CPU. */
   isSmall: boolean;
-  /** The name of what a load on the CPU precomputes, and can save for the next. */
+  /** The name of what a load precomputes, and can save for the next. */
   precomputes?: string;
+  workload: Workload;
 }
 
 /** It throws unless the model serves the task, and fits. */

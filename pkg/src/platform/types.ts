@@ -6,8 +6,11 @@ import type { Assets } from "../protocol.js";
 
 export interface Platform {
   assets(): Assets;
-  compileWasm(url: string): Promise<WebAssembly.Module>;
-  gpu(): GPU | undefined;
+  compileWasm(url: string, keepsBytes: boolean, signal?: AbortSignal): Promise<CompiledWasm>;
+  /** In a worker: WebGPU, or why there is none. */
+  gpu(): Promise<GPU | string>;
+  /** The browser or runtime, with its version. */
+  runtime(): string;
   cores(): number;
   canShareMemory(): boolean;
   /** Node warns of a leak at a signal's eleventh listener. Each call under way may have one. */
@@ -43,6 +46,11 @@ export interface Platform {
   openStorage(forWriting: boolean): Promise<Storage>;
   /** Asks that the store is not evicted. */
   askToPersist(): void;
+}
+
+export interface CompiledWasm {
+  module: WebAssembly.Module;
+  bytes?: Uint8Array<ArrayBuffer>;
 }
 
 export interface WorkerHandlers {

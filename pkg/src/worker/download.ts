@@ -36,7 +36,7 @@ async function prepare(
   if (saved) return saved.close();
   if (!precomputes || !isSmall || request.device === "webgpu") return model.open(reader).check();
   const { bindings } = await instantiate(request.assets, module, bytes);
-  await buildModel(model, module, bindings, () => {});
+  await buildModel(model, module, bindings, await bindings.Device.open(true), () => {});
 }
 
 function notStored(obstacle: string | undefined): SottoError {

@@ -1,6 +1,6 @@
 /** Loads a model on the best device, and holds what its calls share. */
 
-import type { Model } from "../../wasm/cpu/cpu.js";
+import type { Device, Model } from "../../wasm/cpu/cpu.js";
 import { SottoError } from "../errors.js";
 import { estimateOf } from "../loading/files.js";
 import { type OpenModel, openModel } from "../loading/open.js";
@@ -10,12 +10,15 @@ import type { ModelInfo, Stats } from "../model.js";
 import * as platform from "../platform/index.js";
 import type { DeviceModule, LoadRequest, Moved } from "../protocol.js";
 import { buildModel } from "./build.js";
+import { askForSubgroups, findAdapter } from "./device/adapter.js";
+import { Gpu } from "./device/gpu.js";
+import { chooseDevice, chooseTile, type GpuProfile } from "./device/rule.js";
+import { Survey } from "./device/survey.js";
 import { toFailure } from "./failures.js";
-import { type DeviceBindings, instantiate, wasmBytes } from "./modules.js";
+import { type DeviceBindings, type Instance, instantiate, release, wasmBytes } from "./modules.js";
 import { Scheduler } from "./scheduler.js";
 import { cpuModule } from "./simd.js";
-import { startThreads } from "./threads.js";
-import { askForSubgroups, webgpuObstacle } from "./webgpu.js";
+import { startThreads, threadsToUse } from "./threads.js";
 
 export class Engine {
   readonly scheduler: Scheduler;
@@ -23,8 +26,14 @@ export class Engine {
   readonly #progress: Progress;
   /** Files that the store does not have, for a load after a GPU has failed. */
   #unstored: OpenModel | undefined;
-  /** The instances that read files. On the CPU, the model has another, made once its size is known. */
-  readonly #readers = new Map<DeviceModule, DeviceBindings>();
+  /** Files that were opened to choose a device, for the load that follows. */
+  #opened: OpenModel | undefined;
+  readonly #gpu: Gpu;
+  #gpuProfile: GpuProfile | undefined;
+  /** Why the model is on WebGPU, when it is. */
+  #gpuNotes: string[] = [];
+  /** It reads the files, since the CPU's own instance can be made only once the model's size is known. */
+  #cpuReader: Promise<Instance<DeviceModule>> | undefined;
   #onCpu: DeviceBindings | undefined;
   #current!: { model: Model; info: ModelInfo; maxBatch: number };
   #threads = 1;
@@ -36,6 +45,7 @@ export class Engine {
   constructor(request: LoadRequest, progress: Progress) {
     this.#request = request;
     this.#progress = progress;
+    this.#gpu = new Gpu(request.assets);
     const maxBatch = (): number => Math.min(request.options.maxBatch, this.#current.maxBatch);
     this.scheduler = new Scheduler(request.batching, maxBatch);
   }
@@ -62,23 +72,40 @@ export class Engine {
   async #loadOnBest(): Promise<void> {
     const { device, options } = this.#request;
     if (device === "cpu") return this.#loadOn(cpuModule(), []);
-    const isSmall = async (): Promise<boolean> => {
-      const files = await this.#open(cpuModule());
-      await files.close();
-      return files.estimate.isSmall;
-    };
-    // A reply takes many passes, and their reads overlap.
-    const obstacle = await webgpuObstacle(
-      device === "webgpu",
-      options.task === "chat" ? undefined : isSmall,
-    );
-    if (!obstacle) {
-      askForSubgroups();
-      return this.#loadOnGpu();
+    const adapter = await findAdapter();
+    if (typeof adapter === "string") {
+      if (device === "auto") return this.#fallBack(`${adapter}.`);
+      const message = `WebGPU cannot be used: ${adapter}. \`device: "auto"\` falls back to the CPU.`;
+      throw new SottoError("webgpu-unavailable", message);
     }
-    if (device === "auto") return this.#fallBack(`${obstacle}.`);
-    const message = `WebGPU cannot be used: ${obstacle}. \`device: "auto"\` falls back to the CPU.`;
-    throw new SottoError("webgpu-unavailable", message);
+    if (device === "auto" && adapter.isSoftware) {
+      return this.#fallBack(
+        "the only WebGPU adapter is a software one, which is slower than the CPU path.",
+      );
+    }
+    askForSubgroups();
+    const module = device === "auto" ? cpuModule() : "webgpu";
+    const cpu = device === "auto" ? () => this.#reader(module) : undefined;
+    const survey = new Survey(adapter, this.#gpu, options.dtype, cpu);
+    const files = await this.#open(module);
+    this.#opened = files;
+    await survey.finish();
+    this.#gpuProfile = survey.gpu;
+    if (device === "auto") {
+      const choice = chooseDevice(
+        files.estimate,
+        survey.cpu,
+        survey.gpu,
+        threadsToUse(this.#request),
+      );
+      if (choice.device === "cpu") {
+        void this.#gpu.close(survey.ended);
+        return this.#fallBack(choice.reason);
+      }
+      this.#gpuNotes = [`WebGPU is used because ${choice.reason}`];
+    }
+    await survey.ended;
+    return this.#loadOnGpu();
   }
 
   /** Does a call's work, after loading the model again if its device has failed. */
@@ -96,7 +123,7 @@ export class Engine {
     } catch (error) {
       const isNews = model === this.model && model !== this.#lastFailed && !this.#recovery;
       if (isNews && isDeviceFailure(error)) {
-        this.#readers.get("webgpu")?.abandonDevice();
+        this.#gpu.abandon();
         this.#lastFailed = model;
         this.#failuresInARow++;
       }
@@ -115,15 +142,20 @@ export class Engine {
     platform.postToParent({ type: "moved", info: this.info } satisfies Moved);
   }
 
-  async #loadOnGpu(): Promise<void> {
+  /** A driver's faults are most often in the optional features, so a second try does without them. */
+  async #loadOnGpu(firstFailure?: string): Promise<void> {
+    const plain = firstFailure
+      ? [`WebGPU's optional features are not used, because it failed with them. ${firstFailure}`]
+      : [];
     try {
-      await this.#loadOn("webgpu", []);
+      await this.#loadOn("webgpu", [...this.#gpuNotes, ...plain], !firstFailure);
     } catch (error) {
-      const reader = this.#readers.get("webgpu");
-      reader?.abandonDevice();
-      // With no reader, it is WebGPU's module that did not load.
-      if (this.#request.device === "webgpu" || (reader && !isDeviceFailure(error))) throw error;
-      await this.#fallBack(`WebGPU failed. ${toFailure(error).message}`);
+      this.#gpu.abandon();
+      const { code, message } = toFailure(error);
+      if (code === "device-failed" && !firstFailure) return this.#loadOnGpu(message);
+      const isGpusFault = !this.#gpu.isLoaded || isDeviceFailure(error);
+      if (this.#request.device === "webgpu" || !isGpusFault) throw error;
+      await this.#fallBack(`WebGPU failed. ${message}`);
     }
   }
 
@@ -131,7 +163,7 @@ export class Engine {
     return this.#loadOn(cpuModule(), [`The CPU is used because ${reason}`]);
   }
 
-  async #loadOn(module: DeviceModule, notes: string[]): Promise<void> {
+  async #loadOn(module: DeviceModule, notes: string[], usesFeatures = true): Promise<void> {
     const [device, files] = [
       module === "webgpu" ? "webgpu" : "cpu",
       await this.#open(module),
@@ -140,14 +172,20 @@ export class Engine {
     try {
       const bindings = await (device === "cpu"
         ? this.#startCpu(module, files, notes)
-        : this.#reader(module));
-      model = await buildModel(files, module, bindings, this.#progress.loading);
+        : this.#gpu.bindings());
+      using opened: Device = await (device === "cpu"
+        ? bindings.Device.open(true)
+        : this.#gpu.take(usesFeatures));
+      opened.setTile(chooseTile(this.#gpuProfile, files.estimate.dtype), false);
+      model = await buildModel(files, module, bindings, opened, this.#progress.loading);
     } catch (error) {
       await files.close(error);
-      if (files.stored && DiskFile.wereRevoked) return this.#loadOn(module, notes);
+      if (files.stored && DiskFile.wereRevoked) return this.#loadOn(module, notes, usesFeatures);
       throw error;
     }
     await files.close();
+    if (this.#cpuReader) release(await this.#cpuReader);
+    this.#cpuReader = undefined;
     // A model on the CPU is never loaded again.
     if (device === "cpu") this.#unstored = undefined;
     const [{ obstacle, estimate }, note] = [files, model.note()];
@@ -162,6 +200,9 @@ export class Engine {
   }
 
   async #open(module: DeviceModule): Promise<OpenModel> {
+    const opened = this.#opened;
+    this.#opened = undefined;
+    if (opened) return opened;
     const [reader, kept] = [await this.#reader(module), this.#unstored];
     if (kept) return { ...kept, estimate: estimateOf(kept.open, reader) };
     const files = await openModel({ ...this.#request, reader, progress: this.#progress });
@@ -170,10 +211,12 @@ export class Engine {
   }
 
   async #reader(module: DeviceModule): Promise<DeviceBindings> {
-    const reader =
-      this.#readers.get(module) ?? (await instantiate(this.#request.assets, module)).bindings;
-    this.#readers.set(module, reader);
-    return reader;
+    if (module === "webgpu") return this.#gpu.bindings();
+    this.#cpuReader ??= instantiate(this.#request.assets, module).catch((error: unknown) => {
+      this.#cpuReader = undefined;
+      throw error;
+    });
+    return (await this.#cpuReader).bindings;
   }
 
   async #startCpu(
@@ -183,7 +226,13 @@ export class Engine {
   ): Promise<DeviceBindings> {
     if (this.#onCpu) return this.#onCpu;
     const instance = await instantiate(this.#request.assets, module, files.estimate.bytes);
-    this.#threads = await startThreads(instance, this.#request, notes);
+    this.#threads = await startThreads(instance, this.#request, notes, () => {
+      this.#threads = 1;
+      // During the load, its result is still to be told.
+      if (this.#current?.info.device !== "cpu") return;
+      this.info.threads = 1;
+      platform.postToParent({ type: "moved", info: this.info } satisfies Moved);
+    });
     this.#onCpu = instance.bindings;
     return instance.bindings;
   }

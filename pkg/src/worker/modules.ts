@@ -23,15 +23,15 @@ export interface Instance<Name extends ModuleName> {
 interface Compiled {
   bind: () => Bindings[ModuleName];
   module: WebAssembly.Module;
+  /** A CPU module, for a memory that is not shared. */
+  unshared?: WebAssembly.Module;
 }
 
 const PAGE_BYTES = 1 << 16;
 /** A CPU module's data and stack fit in the first. */
 const PAGES = { initial: 32, least: 4096, most: 65_536 };
-/** Beside a model: for its tokenizer, the longest prompt, and the audio of calls that wait. */
-const SPARE_BYTES = 384 << 20;
 
-const compiled = new Map<ModuleName, Compiled>();
+const compiled = new Map<ModuleName, Promise<Compiled>>();
 const memories = new Set<WebAssembly.Memory>();
 
 /** The memory of every module in this worker. */
@@ -57,30 +57,63 @@ function sharedMemory(maximum: number): WebAssembly.Memory {
   }
 }
 
-/** Fetches a module, unless this worker has it. */
-export async function compile(assets: Assets, name: ModuleName): Promise<Compiled> {
-  const known = compiled.get(name);
-  if (known) return known;
-  const { js, wasm } = assets.modules[name];
-  const [{ bind }, module] = await Promise.all([
-    importAsset<Pick<Compiled, "bind">>(js),
-    platform.compileWasm(wasm).catch((error: unknown) => Promise.reject(missingAsset(wasm, error))),
-  ]);
-  compiled.set(name, { bind, module });
-  return { bind, module };
+/** Changes a CPU module's import of its memory to one that is not shared, and has no maximum. */
+function unshare(bytes: Uint8Array<ArrayBuffer>): Uint8Array<ArrayBuffer> {
+  // The name, the kind of import, and the flags for a shared memory with a maximum.
+  const marker = [6, ...new TextEncoder().encode("memory"), 2, 3];
+  const limits =
+    marker.length + bytes.findIndex((_, at) => marker.every((byte, i) => bytes[at + i] === byte));
+  // The maximum's three bytes become padding of the minimum's one, so no offset moves.
+  bytes.set([0, 0x80 | (bytes[limits] as number), 0x80, 0x80, 0], limits - 1);
+  return bytes;
 }
 
-/** A new instance. On the CPU, its memory can grow to hold a model of `modelBytes`. */
+async function fetchModule(
+  assets: Assets,
+  name: ModuleName,
+  signal?: AbortSignal,
+): Promise<Compiled> {
+  const { js, wasm } = assets.modules[name];
+  const compileBoth = async (): Promise<Omit<Compiled, "bind">> => {
+    const { module, bytes } = await platform.compileWasm(wasm, name.startsWith("cpu"), signal);
+    return { module, unshared: bytes && (await WebAssembly.compile(unshare(bytes))) };
+  };
+  const [{ bind }, modules] = await Promise.all([
+    importAsset<Pick<Compiled, "bind">>(js),
+    compileBoth().catch((error: unknown) => Promise.reject(missingAsset(wasm, error))),
+  ]);
+  return { bind, ...modules };
+}
+
+/** Fetches a module, unless this worker has it. */
+export function compile(assets: Assets, name: ModuleName, signal?: AbortSignal): Promise<Compiled> {
+  const fetching = compiled.get(name) ?? fetchModule(assets, name, signal);
+  compiled.set(name, fetching);
+  fetching.catch(() => compiled.delete(name));
+  return fetching;
+}
+
+/**
+ * A new instance. With `modelBytes`, one for the CPU has a memory that threads can share, of that
+ * size at most. Any other memory reserves nothing, and grows as it is used.
+ */
 export async function instantiate<Name extends ModuleName>(
   assets: Assets,
   name: Name,
-  modelBytes = 0,
+  modelBytes?: number,
 ): Promise<Instance<Name>> {
-  const { bind, module } = await compile(assets, name);
-  const pages = Math.min(Math.ceil((modelBytes + SPARE_BYTES) / PAGE_BYTES), PAGES.most);
-  const memory = name.startsWith("cpu") ? sharedMemory(pages) : undefined;
+  const { bind, module: asBuilt, unshared } = await compile(assets, name);
+  const module = (modelBytes ? asBuilt : unshared) ?? asBuilt;
+  const memory = modelBytes
+    ? sharedMemory(Math.min(Math.ceil(modelBytes / PAGE_BYTES), PAGES.most))
+    : unshared && new WebAssembly.Memory({ initial: PAGES.initial });
   const [bindings, options] = [bind() as Bindings[Name], { module_or_path: module, memory }];
   const exports = await bindings.default(options);
   memories.add(exports.memory);
   return { bindings, module, memory: exports.memory, exports: { ...exports } };
+}
+
+/** Lets an instance that is no longer used be collected. */
+export function release({ memory }: { memory: WebAssembly.Memory }): void {
+  memories.delete(memory);
 }

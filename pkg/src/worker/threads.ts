@@ -20,16 +20,26 @@ export interface HelpRequest {
   thread: number;
 }
 
-/** Returns how many threads the module now has, and adds to `notes` why that is not more. */
+function threadsWanted(asked: number | undefined): number {
+  // The other half is usually slow cores, or second threads of the same ones.
+  const usual = Math.min(Math.max(Math.floor(platform.cores() / 2), 2), MOST_BY_DEFAULT);
+  return Math.min(asked ?? usual, platform.cores());
+}
+
+export const threadsToUse = ({ threads, poolState }: LoadRequest): number =>
+  poolState ? threadsWanted(threads) : 1;
+
+/**
+ * Returns how many threads the module now has, and adds to `notes` why that is not more. `onAlone`
+ * is called if the helpers fail later.
+ */
 export async function startThreads(
   { bindings, module, memory, exports }: Instance<DeviceModule>,
   { threads: asked, poolState: state }: LoadRequest,
   notes: string[],
+  onAlone: () => void,
 ): Promise<number> {
-  const cores = platform.cores();
-  // The other half is usually slow cores, or second threads of the same ones.
-  const usual = Math.min(Math.max(Math.floor(cores / 2), 2), MOST_BY_DEFAULT);
-  const threads = Math.min(asked ?? usual, cores);
+  const [cores, threads] = [platform.cores(), threadsWanted(asked)];
   if (threads > 1 && !state) {
     notes.push(`One thread is used. For more, serve the page and its scripts with ${HEADERS}.`);
     return 1;
@@ -48,7 +58,11 @@ export async function startThreads(
     notes.push("One thread is used, because this browser did not start the others.");
     return 1;
   }
-  bindings.usePool(createPool(state, exports.work as Work, threads));
+  const goOnAlone = (): void => {
+    notes.push("One thread is used, because another failed.");
+    onAlone();
+  };
+  bindings.usePool(createPool(state, exports.work as Work, threads, memory, goOnAlone));
   return threads;
 }
 
@@ -61,8 +75,13 @@ export function runHelper({ module, memory, state, stack, thread }: HelpRequest)
   for (const { module: from, name, kind } of WebAssembly.Module.imports(module)) {
     imports[from] = { ...imports[from], [name]: kind === "memory" ? memory : unavailable };
   }
-  const { exports } = new WebAssembly.Instance(module, imports);
-  (exports.__stack_pointer as WebAssembly.Global).value = stack;
+  function start(): Work {
+    const { exports } = new WebAssembly.Instance(module, imports);
+    (exports.__stack_pointer as WebAssembly.Global).value = stack;
+    return exports.work as Work;
+  }
+  // One that cannot start fails now, and not in the middle of a pass.
+  start();
   platform.postToParent("ready");
-  help(state, exports.work as Work, thread);
+  help(state, start, thread);
 }

@@ -144,7 +144,7 @@ mod tests {
     fn agrees_with_pytorch() {
         let fixture = include_str!("../../../../tests/reference/fixtures/voice.json");
         let expected: Vec<f32> = serde_json::from_str(fixture).unwrap();
-        let phrase = include_bytes!("../../../whisper/src/padding.pcm").as_chunks().0.iter();
+        let phrase = include_bytes!("../../../models/src/whisper/padding.pcm").as_chunks().0.iter();
         let mut samples = vec![0.0; CONTEXT + 8 * FRAME];
         samples.extend(phrase.map(|&bytes| f32::from(i16::from_le_bytes(bytes)) / 32_768.0));
         samples.resize(CONTEXT + expected.len() * FRAME, 0.0);

@@ -1,20 +1,20 @@
-//! The self-check. It runs every form of every shader that a device's holdings can need, which also
-//! compiles them all, and compares the results with the CPU kernels'.
+//! The self-check. It runs every form of every shader that a device's holdings can need, and compares
+//! the results with the CPU kernels'. A dry run of it finds the shaders to compile.
 
 use std::borrow::Cow;
 
 use burn::tensor::{Device, Tensor};
+use wasm_bindgen_futures::JsFuture;
 use web_time::Instant;
 
-use super::attention::FEW_QUERIES;
-use super::linear::FEW_ROWS;
+use super::health::refusal;
 use super::{Gpu, Resident, with};
 use crate::kv::PageLayout;
 use crate::pipelining::Pipelining;
 use crate::{
-    Activation, Attending, DeviceError, HeadShape, KvStore, MatrixBuilder, Norm, PAGE, Penalty,
-    Pick, Precision, Restriction, Rotary, Rule, Sampler, Timestamps, TokenSet, download, ops,
-    upload, upload_weights,
+    Activation, Attending, DeviceError, HeadShape, KvStore, Matrix, MatrixBuilder, Norm, PAGE,
+    Penalty, Pick, Precision, Restriction, Rotary, Rule, Sampler, Tile, Tiling, Timestamps,
+    TokenSet, download, ops, upload, upload_weights,
 };
 
 /// Absolute up to a size of 1, and relative above. The second allows for inputs rounded to a byte.
@@ -41,58 +41,110 @@ fn random_rows(rows: usize, columns: usize, device: &Device) -> Tensor<2> {
     upload(noise(rows * columns), columns, device)
 }
 
-fn weights(precision: Precision, device: &Device) -> Vec<Case> {
-    // Wide enough to give every lane some of a row.
-    let (outputs, inputs) = (24, 544);
+fn random_matrix(outputs: usize, inputs: usize, precision: Precision, device: &Device) -> Matrix {
     let mut builder = MatrixBuilder::new(outputs, inputs, precision);
     builder.push_rows(&Vec::from_iter(noise(outputs * inputs).iter().map(|weight| weight / 16.0)));
-    let (matrix, bias) =
-        (builder.finish(device), upload_weights(noise(outputs), [outputs], device));
-    let is_rounded = precision != precision.unquantized();
-    let linear = |(rows, activation): (usize, Activation)| {
-        let (x, added) = (
-            random_rows(rows, inputs, device),
-            random_rows(rows, activation.columns(outputs), device),
-        );
-        let result = ops::linear(&x, &matrix, Some(&bias), activation, Some(&added));
-        let tolerance = if is_rounded { ROUNDED_TOLERANCE } else { TOLERANCE };
-        Case { name: "the matmul", result, tolerance }
-    };
-    let forms =
-        [(1, Activation::SwiGlu), (3, Activation::GeluTanh), (FEW_ROWS + 1, Activation::Gelu)];
-    let embedded = ops::embed(&matrix, &[23, 5], None, Some(&random_rows(2, inputs, device)));
-    forms.map(linear).into_iter().chain([case("the embedding", embedded)]).collect()
+    builder.finish(device)
 }
 
-fn pages(PageLayout { shape, precision }: PageLayout, device: &Device) -> Vec<Case> {
-    let shape = HeadShape { heads: 1, group: 2, ..shape };
-    let (keys, columns) = (2 * PAGE + 3, shape.query_columns() + 2 * shape.columns());
-    let mut store = KvStore::new(shape, precision, 4, device);
-    let (qkv, slots) = (random_rows(keys, columns, device), Vec::from_iter(0..keys as u32));
-    let rotary = Rotary { interleaved: false, epsilon: 1e-6 };
-    let queries = match shape.width / 2 * 2 {
-        0 => qkv.clone(),
-        turned => ops::rotate_and_store(
-            &mut store,
-            &qkv,
-            &slots,
-            rotary,
-            &random_rows(keys, turned, device),
-            None,
-        ),
+fn matmul(result: Tensor<2>, precision: Precision) -> Case {
+    let is_rounded = precision != precision.unquantized();
+    Case {
+        name: "the matmul",
+        result,
+        tolerance: if is_rounded { ROUNDED_TOLERANCE } else { TOLERANCE },
+    }
+}
+
+fn weights(precision: Precision, tile: Tile, device: &Device) -> Vec<Case> {
+    // Wide enough to give every lane some of a row, and more than one tile each way.
+    let (outputs, inputs, many_rows) = (72, 544, 67);
+    let matrix = random_matrix(outputs, inputs, precision, device);
+    let [bias, gains] =
+        [outputs, inputs].map(|length| upload_weights(noise(length), [length], device));
+    let linear = |rows: usize, activation: Activation| {
+        let x = random_rows(rows, inputs, device);
+        let added = random_rows(rows, activation.columns(outputs), device);
+        ops::linear(&x, &matrix, Some(&bias), activation, Some(&added))
     };
-    ops::store_kv(&mut store, &random_rows(2, columns, device), &[1, 2 * PAGE as u32]);
-    ops::copy_page(&mut store, 1, 3);
-    let sequence = |rows| Attending { rows, pages: &[0, 3, 2], keys, causal: true };
+    let mut results = vec![linear(1, Activation::SwiGlu), linear(5, Activation::GeluTanh)];
+    for tile in [Tile::Short, tile] {
+        crate::set_tiling(device, Tiling { tile, is_for_all_sizes: true });
+        results.push(linear(many_rows, Activation::Gelu));
+    }
+    for (rows, kind) in [(1, Norm::Rms), (5, Norm::Layer)] {
+        let x = ops::norm(kind, &random_rows(rows, inputs, device), &gains, Some(&gains), 1e-5);
+        results.extend([ops::linear(&x, &matrix, None, Activation::Identity, None), x]);
+    }
+    let embedded = ops::embed(&matrix, &[71, 5], None, Some(&random_rows(2, inputs, device)));
+    let results = results.into_iter().map(|result| matmul(result, precision));
+    results.chain([case("the embedding", embedded)]).collect()
+}
+
+/// Attention's output is also given to matrices of each of `precisions`, which merge its splits.
+fn pages(
+    PageLayout { shape, precision }: PageLayout,
+    precisions: &[Precision],
+    device: &Device,
+) -> Vec<Case> {
+    let shape = HeadShape { heads: 2, group: 2, ..shape };
+    let (keys, columns) = (33 * PAGE + 3, shape.query_columns() + 2 * shape.columns());
+    let (mut store, mut table) =
+        (KvStore::new(shape, precision, 35, device), Vec::from_iter(0..34));
+    // Scores this large pick out a few keys, so that a wrong one shows.
+    let sharp = |rows: usize| {
+        upload(noise(rows * columns).iter().map(|it| 2.0 * it).collect(), columns, device)
+    };
+    let rotary = Rotary { interleaved: false, epsilon: 1e-6 };
+    let turn = |store: &mut KvStore, slots: &[u32]| {
+        let qkv = sharp(slots.len());
+        if shape.width < 2 {
+            ops::store_kv(store, &qkv, slots);
+            return qkv;
+        }
+        ops::rotate_and_store(
+            store,
+            &qkv,
+            slots,
+            rotary,
+            &random_rows(slots.len(), shape.width / 2 * 2, device),
+            None,
+        )
+    };
+    let queries = turn(&mut store, &Vec::from_iter(0..keys as u32));
+    ops::store_kv(&mut store, &sharp(2), &[1, 2 * PAGE as u32]);
+    ops::copy_page(&mut store, 1, 34);
+    table[1] = 34;
+    let sequence = |rows, keys: usize| Attending {
+        rows,
+        pages: &table[..keys.div_ceil(PAGE)],
+        keys,
+        causal: true,
+    };
     let first = |rows: usize| ops::gather(&queries, &Vec::from_iter((0..rows as u32).map(Some)), 1);
-    let both = [sequence(1), sequence(FEW_QUERIES + 1)];
-    vec![
-        case("attention", ops::attention(&first(FEW_QUERIES + 2), &store, &both)),
-        case("attention scores", ops::attention_scores(&first(2), &store, 1, sequence(2))),
-    ]
+    let ragged = [sequence(1, keys), sequence(34, 4 * PAGE + 3)];
+    let mut cases = vec![
+        case("attention", ops::attention(&first(35), &store, &ragged)),
+        case("attention", ops::attention(&first(2), &store, &[sequence(2, keys)])),
+        case("attention scores", ops::attention_scores(&first(2), &store, 1, sequence(2, 70))),
+    ];
+    let newest = turn(&mut store, &[keys as u32]);
+    cases.push(case("attention", ops::attention(&newest, &store, &[sequence(1, keys + 1)])));
+    for &precision in precisions {
+        let matrix = random_matrix(8, shape.query_columns(), precision, device);
+        for rows in [1, 2] {
+            let attended = ops::attention(&first(rows), &store, &[sequence(rows, 5 * PAGE)]);
+            cases.push(matmul(
+                ops::linear(&attended, &matrix, None, Activation::Identity, None),
+                precision,
+            ));
+        }
+    }
+    cases
 }
 
 fn others(device: &Device) -> Vec<Case> {
+    // More than one chunk of the vocabulary.
     let (width, vocabulary) = (300, 1100);
     let (x, gains) = (random_rows(3, width, device), upload_weights(noise(width), [width], device));
     let restriction = Restriction {
@@ -113,28 +165,71 @@ fn others(device: &Device) -> Vec<Case> {
     ];
     let rules = picks.map(|pick| Rule { restriction: restriction.clone(), pick });
     let logits = Vec::from_iter(noise(3 * vocabulary).iter().map(|logit| 9.0 * logit));
-    let chosen = ops::choose(upload(logits, vocabulary, device), &rules, None);
+    let logits = upload(logits, vocabulary, device);
+    let chosen = ops::choose(logits.clone(), &rules, None);
+    // A step that is queued before the first is read.
+    let next = ops::choose(logits, &rules, Some(&chosen.pending([0, 1, 0].into_iter(), 1)));
     vec![
         case("the layer norm", ops::norm(Norm::Layer, &x, &gains, Some(&gains), 1e-5)),
         case("the RMS norm", ops::norm(Norm::Rms, &x, &gains, None, 1e-5)),
         case("gathering", ops::gather(&x, &[Some(2), None], 2)),
         case("the choice of tokens", chosen.picks),
+        case("the choice of tokens", next.picks),
     ]
 }
 
-fn cases(residents: &[Resident], device: &Device) -> Vec<Case> {
+fn cases(residents: &[Resident], tiling: Tiling, device: &Device) -> Vec<Case> {
+    let precisions = Vec::from_iter(residents.iter().filter_map(|resident| match resident {
+        Resident::Weights(precision) => Some(*precision),
+        Resident::Pages(_) => None,
+    }));
     let own = residents.iter().flat_map(|&resident| match resident {
-        Resident::Weights(precision) => weights(precision, device),
-        Resident::Pages(layout) => pages(layout, device),
+        Resident::Weights(precision) => weights(precision, tiling.tile, device),
+        Resident::Pages(layout) => pages(layout, &precisions, device),
     });
-    own.chain(others(device)).collect()
+    let all = own.chain(others(device)).collect();
+    crate::set_tiling(device, tiling);
+    all
+}
+
+/// Compiles, side by side, the shaders that `work` would launch.
+async fn compile<T>(device: &Device, work: impl FnOnce() -> T) -> Result<(), DeviceError> {
+    with(device, |gpu| {
+        gpu.submit();
+        gpu.recorder.missing = Some(Vec::new());
+    });
+    drop(work());
+    let started = with(device, |gpu| {
+        gpu.submit();
+        let missing = gpu.recorder.missing.take().into_iter().flatten();
+        let started = missing.map(|shader| gpu.recorder.pipelines.start(shader));
+        Vec::from_iter(started.map(|(program, promise)| (program, JsFuture::from(promise))))
+    });
+    for (program, compiled) in started {
+        let compiled = compiled.await;
+        with(device, |gpu| match compiled {
+            Ok(pipeline) => {
+                gpu.recorder.pipelines.finish(&program, pipeline);
+                Ok(())
+            }
+            Err(error) => Err(gpu.health.fail(refusal(&error))),
+        })?;
+    }
+    Ok(())
+}
+
+pub async fn precompile(device: &Device, precision: Precision) -> Result<(), DeviceError> {
+    let tiling = with(device, |gpu| gpu.tiling);
+    compile(device, || cases(&[Resident::Weights(precision)], tiling, device)).await
 }
 
 pub async fn self_check(device: &Device) -> Result<(), DeviceError> {
-    let residents = with(device, |gpu| gpu.residents.clone());
-    let readings =
-        Vec::from_iter(cases(&residents, device).into_iter().map(|it| download(it.result)));
-    for (reading, known) in readings.into_iter().zip(cases(&residents, &Device::flex())) {
+    let (residents, tiling) = with(device, |gpu| (gpu.residents.clone(), gpu.tiling));
+    let cpu = Device::flex();
+    let cases = |device| cases(&residents, tiling, device);
+    compile(device, || cases(device)).await?;
+    let readings = Vec::from_iter(cases(device).into_iter().map(|it| download(it.result)));
+    for (reading, known) in readings.into_iter().zip(cases(&cpu)) {
         let mut pairs = reading.await?.into_iter().zip(download(known.result).await?);
         if !pairs.all(|(got, right)| (got - right).abs() <= known.tolerance * right.abs().max(1.0))
         {

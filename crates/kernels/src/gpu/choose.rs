@@ -8,6 +8,9 @@ use super::{Gpu, dims};
 use crate::choice::{HISTORY, Pick, Restriction, Rule, Sampler, TokenSet};
 
 const RULE_WORDS: usize = 14;
+/// The tokens that one workgroup of `scan.wgsl` sums up, and the values that it makes of them.
+const CHUNK: usize = 1024;
+const SUMMARY: usize = 8;
 
 fn list(rules: &[Rule], vocabulary: usize) -> Vec<u32> {
     let mut list = vec![0; RULE_WORDS * rules.len()];
@@ -50,15 +53,28 @@ impl Gpu {
         let ([rows, vocabulary], pairs) = (dims(logits), Rule::most_picks(rules));
         let (picks, history) =
             (self.memory.scratch(rows, 2 * pairs), self.memory.scratch(rows, HISTORY));
-        self.recorder.launch(Launch {
-            shader: Shader::Choose,
-            groups: rows,
-            arguments: &[vocabulary, pending, pairs],
-            list: &list(rules, vocabulary),
-            writes: &[&picks, &history].map(|it| self.memory.buffer(it)),
-            reads: &[Some(logits), earlier].map(|it| it.map(|it| self.memory.buffer(it))),
-            multiplications: 0,
-        });
+        let (chunks, list) = (vocabulary.div_ceil(CHUNK), list(rules, vocabulary));
+        let summaries = self.memory.scratch(rows, chunks * SUMMARY);
+        let buffers = self.memory.buffers([
+            Some(logits),
+            earlier,
+            Some(&summaries),
+            Some(&picks),
+            Some(&history),
+        ]);
+        for (shader, groups, buffers) in
+            [(Shader::Scan, rows * chunks, &buffers[..3]), (Shader::Choose, rows, &buffers)]
+        {
+            let arguments = &[vocabulary, pending, pairs];
+            self.recorder.launch(Launch {
+                shader,
+                groups,
+                arguments,
+                list: &list,
+                buffers,
+                multiplications: 0,
+            });
+        }
         (picks, history)
     }
 }

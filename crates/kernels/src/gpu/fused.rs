@@ -1,11 +1,13 @@
-//! The backend extension. Its two simplest operations are launched here, and the others are passed on.
+//! The backend extension. Its simplest operation is launched here, and the others are passed on.
 
 use burn::backend::wgpu::{CubeBackend, CubeTensor};
 
-use super::attention::Operands;
+use super::attention::Turn;
+use super::deferred::{Deferred, Normalize};
+use super::pages::Operands;
 use super::recorder::Launch;
 use super::shaders::Shader;
-use super::{adopt, dims, record};
+use super::{adopt, dims, record, record_absorbing};
 use crate::backend::{Fused, Maybe};
 use crate::kv::PageLayout;
 use crate::matrix::MatrixLayout;
@@ -27,7 +29,7 @@ impl Fused for CubeBackend {
         residual: Maybe<Self>,
     ) -> CubeTensor {
         let (x, bias, residual) = (adopt(x), optional(bias), optional(residual));
-        record(&x, |gpu| {
+        record_absorbing(&x, |gpu| {
             gpu.linear(&x, (&words, layout), bias.as_ref(), activation, residual.as_ref())
         })
     }
@@ -53,21 +55,8 @@ impl Fused for CubeBackend {
         let ([rows, width], x, weight, bias) = (dims(&x), adopt(x), adopt(weight), optional(bias));
         record(&x, |gpu| {
             let out = gpu.memory.scratch(rows, width);
-            gpu.recorder.launch(Launch {
-                shader: Shader::Norm,
-                groups: rows,
-                arguments: &[
-                    width,
-                    (kind == Norm::Layer).into(),
-                    bias.is_some().into(),
-                    epsilon.to_bits() as usize,
-                ],
-                list: &[],
-                writes: &[gpu.memory.buffer(&out)],
-                reads: &[Some(&x), Some(&weight), bias.as_ref()]
-                    .map(|it| it.map(|it| gpu.memory.buffer(it))),
-                multiplications: 0,
-            });
+            let norm = Normalize { x: x.clone(), kind, weight, bias, epsilon, out: out.clone() };
+            gpu.deferred = Some(Deferred::Norm(norm));
             out
         })
     }
@@ -81,8 +70,7 @@ impl Fused for CubeBackend {
                 groups: (rows.len() * width).div_ceil(GATHER_WORKGROUP),
                 arguments: &[rows.len(), width],
                 list: &Vec::from_iter(rows.iter().map(|row| row.unwrap_or(u32::MAX))),
-                writes: &[gpu.memory.buffer(&out)],
-                reads: &[Some(gpu.memory.buffer(&x))],
+                buffers: &gpu.memory.buffers([Some(&out), Some(&x)]),
                 multiplications: 0,
             });
             out
@@ -104,8 +92,8 @@ impl Fused for CubeBackend {
     }
 
     fn store_kv(pages: CubeTensor, layout: PageLayout, x: CubeTensor, slots: &[u32]) -> CubeTensor {
-        let x = adopt(x);
-        record(&x, |gpu| gpu.store(Operands { pages: &pages, layout, x: &x }, slots, None));
+        let paged = Operands { pages: pages.clone(), layout, x: adopt(x) };
+        record(&pages, |gpu| gpu.store(paged, slots, None));
         pages
     }
 
@@ -118,10 +106,9 @@ impl Fused for CubeBackend {
         angles: CubeTensor,
         gains: Maybe<Self>,
     ) -> (CubeTensor, CubeTensor) {
-        let (qkv, angles) = (adopt(qkv), adopt(angles));
-        let (paged, gains) = (Operands { pages: &pages, layout, x: &qkv }, optional(gains));
-        let queries =
-            record(&qkv, |gpu| gpu.store(paged, slots, Some((rotary, &angles, gains.as_ref()))));
+        let paged = Operands { pages: pages.clone(), layout, x: adopt(qkv) };
+        let turn = Turn { rotary, angles: adopt(angles), gains: optional(gains) };
+        let queries = record(&pages, |gpu| gpu.store(paged, slots, Some(turn)));
         (pages, queries)
     }
 
@@ -131,8 +118,8 @@ impl Fused for CubeBackend {
         layout: PageLayout,
         sequences: &[Attending],
     ) -> CubeTensor {
-        let x = adopt(x);
-        record(&x, |gpu| gpu.attention(Operands { pages: &pages, layout, x: &x }, sequences))
+        let paged = Operands { pages, layout, x: adopt(x) };
+        record_absorbing(&paged.x, |gpu| gpu.attention(&paged, sequences))
     }
 
     fn attention_scores(
@@ -142,10 +129,8 @@ impl Fused for CubeBackend {
         head: usize,
         sequence: Attending,
     ) -> CubeTensor {
-        let x = adopt(x);
-        record(&x, |gpu| {
-            gpu.attention_scores(Operands { pages: &pages, layout, x: &x }, head, sequence)
-        })
+        let paged = Operands { pages, layout, x: adopt(x) };
+        record(&paged.x, |gpu| gpu.attention_scores(&paged, head, sequence))
     }
 
     fn choose(

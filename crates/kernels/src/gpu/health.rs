@@ -41,6 +41,13 @@ extern "C" {
     type OutOfMemoryError;
 }
 
+/// `error` is any of WebGPU's, which all have a message.
+pub fn refusal(error: &JsValue) -> DeviceError {
+    let message = error.unchecked_ref::<GpuError>().message();
+    let cause = Vec::from_iter(message.split_whitespace().take(CAUSE_WORDS)).join(" ");
+    DeviceError::Refused(cause.trim_end_matches('.').into())
+}
+
 #[derive(Clone)]
 pub struct Health {
     device: wgpu::Device,
@@ -53,11 +60,9 @@ impl Health {
         let device: &GpuDevice = device.as_webgpu().expect("this is a browser").unchecked_ref();
         let (on_error, on_loss) = (health.clone(), health.clone());
         let on_error = Closure::<dyn Fn(ErrorEvent)>::new(move |event: ErrorEvent| {
-            let (error, message) = (event.error(), event.error().message());
-            let cause = Vec::from_iter(message.split_whitespace().take(CAUSE_WORDS)).join(" ");
-            on_error.fail(match error.is_instance_of::<OutOfMemoryError>() {
+            on_error.fail(match event.error().is_instance_of::<OutOfMemoryError>() {
                 true => DeviceError::OutOfMemory,
-                false => DeviceError::Refused(cause.trim_end_matches('.').into()),
+                false => refusal(&event.error()),
             });
         });
         device.set_onuncapturederror(JsValue::NULL);

@@ -30,7 +30,7 @@ pub fn submit_ours_first(queue: &wgpu::Queue, index: usize) {
     let hooked = queue.clone();
     let submit = Closure::<dyn Fn(JsValue)>::new(move |commands| {
         // While the devices are borrowed, the submit is the recorder's own.
-        GPUS.with(|all| all.try_borrow_mut().map(|mut all| all[index].recorder.submit())).ok();
+        GPUS.with(|all| all.try_borrow_mut().map(|mut all| all[index].submit())).ok();
         submit_unhooked(&hooked, commands);
     });
     queue.set_submit(submit.into_js_value());
@@ -38,6 +38,14 @@ pub fn submit_ours_first(queue: &wgpu::Queue, index: usize) {
 
 /// Records `work` on the device of `tensor`, after whatever burn has queued there.
 pub fn record<T>(tensor: &CubeTensor, work: impl FnOnce(&mut Gpu) -> T) -> T {
+    record_absorbing(tensor, |gpu| {
+        gpu.settle();
+        work(gpu)
+    })
+}
+
+/// The same, for work that starts with [`Gpu::absorb`].
+pub fn record_absorbing<T>(tensor: &CubeTensor, work: impl FnOnce(&mut Gpu) -> T) -> T {
     // Its failures show where its results are used.
     drop(tensor.client.flush());
     find(|gpu| gpu.memory.is_for(tensor), work)

@@ -2,19 +2,22 @@
 
 use burn::backend::wgpu::CubeTensor;
 
-use super::memory::Part;
+use super::deferred::Deferred;
+use super::memory::{Part, is_same, shares_buffer};
 use super::recorder::Launch;
-use super::shaders::Shader;
+use super::shaders::{Input, Shader};
 use super::{Gpu, dims};
 use crate::matrix::{GROUP, MatrixLayout, PANEL};
-use crate::{Activation, Precision};
+use crate::{Activation, Precision, Tile, Tiling};
 
-/// Up to this many rows are taken a few at a time. More would leave less than three quarters of a
-/// tile empty.
+/// Up to this many rows are taken a few at a time. More would fill over half of a short tile.
 pub const FEW_ROWS: usize = 16;
 const ROWS_TOGETHER: usize = 4;
-/// A tile's rows, and its outputs.
-const TILE: usize = 64;
+const TILE_OUTPUTS: usize = 64;
+/// Fewer tall tiles than this would leave much of a GPU idle.
+const ENOUGH_TILES: usize = 48;
+/// Each workgroup repeats an absorbed operation, which over a vocabulary costs more than a launch.
+const MOST_ABSORBING_OUTPUTS: usize = 32_768;
 const WORKGROUP: usize = 64;
 /// What `levels.wgsl` makes of a block.
 const LEVEL_WORDS: usize = 12;
@@ -34,38 +37,77 @@ impl Gpu {
         residual: Option<&CubeTensor>,
     ) -> CubeTensor {
         let (rows, precision) = (dims(x)[0], layout.precision);
-        let is_packed =
-            self.features.has_packed_dot && matches!(precision, Precision::Q8 | Precision::Q4);
-        let (shader, [band, span]) = match rows {
-            1 => (Shader::LinearRows(precision, 1), [1, PANEL]),
-            ..=FEW_ROWS => (Shader::LinearRows(precision, ROWS_TOGETHER), [ROWS_TOGETHER, PANEL]),
-            _ if is_packed => (Shader::LinearPackedTile(precision), [TILE; 2]),
-            _ => (Shader::LinearTile(precision), [TILE; 2]),
-        };
-        let levels = matches!(shader, Shader::LinearPackedTile(_)).then(|| self.levels(x, layout));
+        let absorbed = self.absorb(|deferred| {
+            let fits = match deferred {
+                Deferred::Norm(norm) => is_same(&norm.out, x) && residual.is_none(),
+                Deferred::Merge(merge) => {
+                    is_same(&merge.out, x)
+                        && merge.width.is_multiple_of(4)
+                        && !residual.is_some_and(|it| shares_buffer(it, x))
+                }
+                Deferred::Store(_) => false,
+            };
+            fits && rows <= FEW_ROWS
+                && layout.outputs <= MOST_ABSORBING_OUTPUTS
+                && !bias.is_some_and(|it| shares_buffer(it, x))
+        });
+        let tile = (rows > FEW_ROWS).then(|| self.tile(rows, layout));
+        let levels = (tile == Some(Tile::Packed)).then(|| self.levels(x, layout));
         let out = self.memory.scratch(rows, activation.columns(layout.outputs));
-        let operands = [Some(levels.as_ref().unwrap_or(x)), bias, residual];
-        let [x, bias, residual] = operands.map(|it| it.map(|it| self.memory.buffer(it)));
-        let rest = [
+        let mut arguments = vec![
             layout.outputs,
             rows,
             bias.is_some().into(),
             activation as usize,
             residual.is_some().into(),
         ];
+        let (input, operands) = match &absorbed {
+            Some(Deferred::Norm(norm)) => {
+                arguments.extend(norm.arguments());
+                (
+                    Input::Normed,
+                    vec![Some(&norm.x), bias, norm.bias.as_ref(), Some(x), Some(&norm.weight)],
+                )
+            }
+            Some(Deferred::Merge(merge)) => {
+                arguments.extend([0, 0, 0, merge.splits, merge.width / 4]);
+                (Input::Partials, vec![Some(&merge.partials), bias, residual, Some(x)])
+            }
+            _ => (Input::Plain, vec![Some(levels.as_ref().unwrap_or(x)), bias, residual]),
+        };
+        let together = if rows == 1 { 1 } else { ROWS_TOGETHER };
+        let (shader, [band, span]) = match tile {
+            Some(tile) => (Shader::LinearTile(precision, tile), [tile.rows(), TILE_OUTPUTS]),
+            None => (Shader::LinearRows(precision, together, input), [together, PANEL]),
+        };
         for part in self.memory.parts(words) {
+            let mut buffers = vec![Some(self.memory.buffer(&out)), Some(&part.buffer)];
+            buffers.extend(operands.iter().map(|it| it.map(|it| self.memory.buffer(it))));
             let outputs = part.units.len() * GROUP;
             self.recorder.launch(Launch {
                 shader,
                 groups: rows.div_ceil(band) * outputs.div_ceil(span),
-                arguments: &[&matrix(layout, part)[..], &rest].concat(),
+                arguments: &[&matrix(layout, part)[..], &arguments].concat(),
                 list: &[],
-                writes: &[self.memory.buffer(&out)],
-                reads: &[Some(&part.buffer), x, bias, residual],
+                buffers: &buffers,
                 multiplications: (rows * layout.inputs) as u64 * outputs as u64,
             });
         }
         out
+    }
+
+    fn tile(&self, rows: usize, layout: MatrixLayout) -> Tile {
+        let Tiling { tile, is_for_all_sizes } = self.tiling;
+        let tiles = rows.div_ceil(tile.rows()) * layout.outputs.div_ceil(TILE_OUTPUTS);
+        let can_pack = self.features.has_packed_dot
+            && matches!(layout.precision, Precision::Q8 | Precision::Q4);
+        match tile {
+            _ if !is_for_all_sizes && (rows <= Tile::Short.rows() || tiles < ENOUGH_TILES) => {
+                Tile::Short
+            }
+            Tile::Packed if !can_pack => Tile::Tall,
+            tile => tile,
+        }
     }
 
     fn levels(&mut self, x: &CubeTensor, layout: MatrixLayout) -> CubeTensor {
@@ -76,8 +118,7 @@ impl Gpu {
             groups: (rows * layout.blocks()).div_ceil(WORKGROUP),
             arguments: &[rows, layout.inputs],
             list: &[],
-            writes: &[self.memory.buffer(&out)],
-            reads: &[Some(self.memory.buffer(x))],
+            buffers: &self.memory.buffers([Some(&out), Some(x)]),
             multiplications: 0,
         });
         out
@@ -91,7 +132,7 @@ impl Gpu {
         added: Option<&CubeTensor>,
     ) -> CubeTensor {
         let out = self.memory.scratch(tokens.len(), layout.inputs);
-        let [history, added] = [history, added].map(|it| it.map(|it| self.memory.buffer(it)));
+        let [history, added] = self.memory.buffers([history, added]);
         let rest = [tokens.len(), history.is_some().into(), added.is_some().into()];
         for part in self.memory.parts(words) {
             self.recorder.launch(Launch {
@@ -99,8 +140,7 @@ impl Gpu {
                 groups: (tokens.len() * layout.inputs.div_ceil(8)).div_ceil(WORKGROUP),
                 arguments: &[&matrix(layout, part)[..], &rest].concat(),
                 list: tokens,
-                writes: &[self.memory.buffer(&out)],
-                reads: &[Some(&part.buffer), history, added],
+                buffers: &[Some(self.memory.buffer(&out)), Some(&part.buffer), history, added],
                 multiplications: 0,
             });
         }

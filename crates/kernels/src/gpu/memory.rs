@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use burn::backend::TensorMetadata;
 use burn::backend::wgpu::{AutoCompiler, CubeTensor, wgpu};
 use burn::tensor::DType;
 use cubecl::server::Handle;
@@ -43,6 +44,15 @@ fn id(handle: &Handle) -> usize {
     handle.memory.descriptor().id.value
 }
 
+pub fn shares_buffer(a: &CubeTensor, b: &CubeTensor) -> bool {
+    id(&a.handle) == id(&b.handle)
+}
+
+/// Whether two adopted tensors are one.
+pub fn is_same(a: &CubeTensor, b: &CubeTensor) -> bool {
+    shares_buffer(a, b) && a.shape() == b.shape()
+}
+
 impl Memory {
     pub fn new(like: CubeTensor, binding_bytes: usize) -> Self {
         Self {
@@ -75,6 +85,13 @@ impl Memory {
     /// Of a tensor that is never split.
     pub fn buffer(&self, tensor: &CubeTensor) -> &wgpu::Buffer {
         &self.parts(tensor)[0].buffer
+    }
+
+    pub fn buffers<const N: usize>(
+        &self,
+        tensors: [Option<&CubeTensor>; N],
+    ) -> [Option<&wgpu::Buffer>; N] {
+        tensors.map(|tensor| tensor.map(|tensor| self.buffer(tensor)))
     }
 
     /// An activation whose values are stale.

@@ -6,15 +6,20 @@
 mod attention;
 mod check;
 mod choose;
+mod deferred;
 mod fused;
 mod health;
 mod interop;
 mod linear;
 mod memory;
+mod pacing;
+mod pages;
+mod pipelines;
 mod reads;
 mod recorder;
 mod shaders;
 mod start;
+mod unroll;
 
 use std::cell::RefCell;
 
@@ -22,17 +27,21 @@ use burn::backend::TensorMetadata;
 use burn::backend::wgpu::{CubeBackend, CubeTensor};
 use burn::tensor::{DType, Device, Int, Tensor};
 
-pub use self::check::self_check;
+pub use self::check::{precompile, self_check};
+use self::deferred::Deferred;
 use self::health::Health;
-use self::interop::{adopt, record};
+use self::interop::{adopt, record, record_absorbing};
 use self::memory::Memory;
+use self::pacing::Pacing;
+pub use self::pacing::pace;
+pub use self::pages::{read_pages, write_pages};
 use self::reads::Reads;
 use self::recorder::Recorder;
 use self::shaders::Features;
 pub use self::start::open;
 use crate::kv::PageLayout;
 use crate::matrix::MatrixLayout;
-use crate::{DeviceError, Precision};
+use crate::{DeviceError, Precision, Tiling};
 
 /// Something that the device holds, which has shaders of its own.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +52,10 @@ enum Resident {
 
 pub struct Gpu {
     device: Device,
-    features: Features,
+    pub features: Features,
+    pub tiling: Tiling,
+    deferred: Option<Deferred>,
+    pub pacing: Pacing,
     residents: Vec<Resident>,
     memory: Memory,
     recorder: Recorder,
@@ -62,6 +74,10 @@ fn find<T>(is_it: impl Fn(&Gpu) -> bool, work: impl FnOnce(&mut Gpu) -> T) -> T 
 
 pub fn with<T>(device: &Device, work: impl FnOnce(&mut Gpu) -> T) -> T {
     find(|gpu| gpu.device == *device, work)
+}
+
+pub fn with_newest<T>(work: impl FnOnce(&mut Gpu) -> T) -> Option<T> {
+    GPUS.with_borrow_mut(|all| all.last_mut().map(work))
 }
 
 pub fn abandon() {
@@ -96,9 +112,14 @@ impl Gpu {
         }
     }
 
+    fn submit(&mut self) {
+        self.settle();
+        self.recorder.submit();
+    }
+
     /// Gives back the buffers of weights and pages that are gone.
     fn sweep(&mut self) {
-        self.recorder.submit();
+        self.submit();
         if self.memory.sweep() {
             self.recorder.forget_buffers();
         }
@@ -110,7 +131,7 @@ impl Gpu {
         let tensor = self.memory.lasting(shape, dtype, bytes.len() / unit, unit);
         for part in self.memory.parts(&tensor) {
             self.recorder
-                .write(&part.buffer, &bytes[part.units.start * unit..part.units.end * unit]);
+                .write((&part.buffer, 0), &bytes[part.units.start * unit..part.units.end * unit]);
         }
         self.recorder.flush_writes();
         tensor
@@ -120,7 +141,7 @@ impl Gpu {
 pub fn upload(values: &[f32], [rows, columns]: [usize; 2], device: &Device) -> Tensor<2> {
     Tensor::from_primitive::<CubeBackend>(record_on(device, |gpu| {
         let tensor = gpu.memory.scratch(rows, columns);
-        gpu.recorder.write(gpu.memory.buffer(&tensor), bytemuck::cast_slice(values));
+        gpu.recorder.write((gpu.memory.buffer(&tensor), 0), bytemuck::cast_slice(values));
         tensor
     }))
 }

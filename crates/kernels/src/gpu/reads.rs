@@ -62,6 +62,7 @@ impl Gpu {
         self.recorder.copy((self.memory.buffer(tensor), 0), (&staging, STAMP_BYTES), bytes);
         let stamp = self.recorder.copy_stamp(&staging);
         self.recorder.submit();
+        self.pacing.end_pass();
         self.reads.under_way += 1;
 
         let (sender, receiver) = async_channel::bounded(1);

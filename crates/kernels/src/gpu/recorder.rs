@@ -1,19 +1,18 @@
 //! Gathers launches into one submit. Their arguments go in one buffer, which is written once, and
-//! their pipelines and bind groups are kept.
+//! their bind groups are kept.
 
 use std::collections::HashMap;
 
 use burn::backend::wgpu::wgpu::{self, Buffer, BufferUsages};
 
+use super::pipelines::{Pipeline, Pipelines};
 use super::shaders::{Features, Shader};
+use crate::pipelining::SubmitBudget;
 
 /// WebGPU's default limit on workgroups along one dimension, and its alignment of uniforms.
 const MAX_GROUPS: usize = 65_535;
 const ALIGNMENT: usize = 256;
 const ARGUMENT_BYTES: usize = 1 << 20;
-/// So many multiplications are submitted without waiting for more, since a system takes a GPU that
-/// is long at one submit for hung. It is more than a token of the largest model takes.
-const LONGEST_SUBMIT: u64 = 10_000_000_000;
 const MOST_BIND_GROUPS: usize = 16_384;
 /// Browsers copy a write before they return, so large ones go in pieces.
 const WRITE_BYTES: usize = 4 << 20;
@@ -24,29 +23,28 @@ pub struct Launch<'a> {
     /// The shader's `Arguments`, after the first two.
     pub arguments: &'a [usize],
     pub list: &'a [u32],
-    pub writes: &'a [&'a Buffer],
-    /// A shader never reads an operand that it lacks.
-    pub reads: &'a [Option<&'a Buffer>],
+    /// For its bindings from 2 on. A shader never reads an operand that it lacks.
+    pub buffers: &'a [Option<&'a Buffer>],
     pub multiplications: u64,
-}
-
-struct Pipeline {
-    pipeline: wgpu::ComputePipeline,
-    layout: wgpu::BindGroupLayout,
 }
 
 pub struct Recorder {
     device: wgpu::Device,
     queue: wgpu::Queue,
-    features: Features,
-    pipelines: HashMap<Shader, Pipeline>,
+    pub pipelines: Pipelines,
+    /// In a dry run nothing is launched, and this gathers the shaders that are not compiled.
+    pub missing: Option<Vec<Shader>>,
     bind_groups: HashMap<(Shader, Vec<Buffer>), wgpu::BindGroup>,
     /// Starts with the number of the submit, which [`Self::copy_stamp`] hands on.
     arguments: Vec<u32>,
     argument_buffer: Buffer,
     pass: Option<wgpu::ComputePass<'static>>,
     encoder: Option<wgpu::CommandEncoder>,
-    multiplications: u64,
+    /// Since the last submit.
+    pub multiplications: u64,
+    /// So many are submitted without waiting for more, since a system takes a GPU that is long at
+    /// one submit for hung.
+    pub longest_submit: u64,
 }
 
 fn argument_buffer(device: &wgpu::Device, bytes: usize) -> Buffer {
@@ -66,7 +64,9 @@ fn argument_buffer(device: &wgpu::Device, bytes: usize) -> Buffer {
 impl Recorder {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, features: Features) -> Self {
         Self {
-            pipelines: HashMap::new(),
+            pipelines: Pipelines::new(device.clone(), features),
+            missing: None,
+            longest_submit: SubmitBudget::default().longest(),
             bind_groups: HashMap::new(),
             arguments: vec![1],
             argument_buffer: argument_buffer(&device, ARGUMENT_BYTES),
@@ -75,7 +75,6 @@ impl Recorder {
             multiplications: 0,
             device,
             queue,
-            features,
         }
     }
 
@@ -84,7 +83,13 @@ impl Recorder {
     }
 
     pub fn launch(&mut self, launch: Launch) {
-        let Launch { shader, groups, arguments, list, writes, reads, multiplications } = launch;
+        let Launch { shader, groups, arguments, list, buffers, multiplications } = launch;
+        if let Some(missing) = &mut self.missing {
+            if !self.pipelines.has(shader) && !missing.contains(&shader) {
+                missing.push(shader);
+            }
+            return;
+        }
         let offset = self.make_room(4 * list.len());
         self.arguments.extend([groups as u32, ((offset + ALIGNMENT) / 4) as u32]);
         self.arguments.extend(arguments.iter().map(|&word| word as u32));
@@ -92,11 +97,8 @@ impl Recorder {
         self.arguments.extend(list);
 
         let (device, lists) = (&self.device, &self.argument_buffer);
-        let Pipeline { pipeline, layout } = self
-            .pipelines
-            .entry(shader)
-            .or_insert_with(|| compile(device, shader, self.features, writes.len(), reads.len()));
-        let bound = writes.iter().copied().chain(reads.iter().map(|read| read.unwrap_or(lists)));
+        let Pipeline { pipeline, layout } = self.pipelines.get(shader);
+        let bound = buffers.iter().map(|buffer| buffer.unwrap_or(lists));
         let entry = self.bind_groups.entry((shader, bound.cloned().collect()));
         let group = entry.or_insert_with_key(|(_, bound)| bind(device, layout, lists, bound));
         let encoder =
@@ -110,7 +112,7 @@ impl Recorder {
         pass.dispatch_workgroups(groups.div_ceil(lines) as u32, lines as u32, 1);
 
         self.multiplications += multiplications;
-        if self.multiplications > LONGEST_SUBMIT {
+        if self.multiplications > self.longest_submit {
             self.submit();
         }
     }
@@ -148,10 +150,10 @@ impl Recorder {
     }
 
     /// A write would overtake the launches that are not yet submitted, so they go first.
-    pub fn write(&mut self, target: &Buffer, bytes: &[u8]) {
+    pub fn write(&mut self, (target, offset): (&Buffer, usize), bytes: &[u8]) {
         self.submit();
         for (index, piece) in bytes.chunks(WRITE_BYTES).enumerate() {
-            self.queue.write_buffer(target, (index * WRITE_BYTES) as u64, piece);
+            self.queue.write_buffer(target, (offset + index * WRITE_BYTES) as u64, piece);
         }
     }
 
@@ -176,49 +178,6 @@ impl Recorder {
     pub fn forget_buffers(&mut self) {
         self.bind_groups = HashMap::new();
     }
-}
-
-fn compile(
-    device: &wgpu::Device,
-    shader: Shader,
-    features: Features,
-    writes: usize,
-    reads: usize,
-) -> Pipeline {
-    let name = format!("{shader:?}");
-    let (label, source) = (Some(&*name), wgpu::ShaderSource::Wgsl(shader.source(features).into()));
-    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
-    let entry = |binding: usize| {
-        let storage =
-            wgpu::BufferBindingType::Storage { read_only: !(2..2 + writes).contains(&binding) };
-        let ty = if binding == 0 { wgpu::BufferBindingType::Uniform } else { storage };
-        wgpu::BindGroupLayoutEntry {
-            binding: binding as u32,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer {
-                ty,
-                has_dynamic_offset: binding == 0,
-                min_binding_size: None,
-            },
-            count: None,
-        }
-    };
-    let entries = &Vec::from_iter((0..2 + writes + reads).map(entry));
-    let layout =
-        device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries });
-    let whole = wgpu::PipelineLayoutDescriptor {
-        bind_group_layouts: &[Some(&layout)],
-        ..Default::default()
-    };
-    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label,
-        layout: Some(&device.create_pipeline_layout(&whole)),
-        module: &module,
-        entry_point: Some("main"),
-        compilation_options: Default::default(),
-        cache: None,
-    });
-    Pipeline { pipeline, layout }
 }
 
 fn bind(

@@ -5,8 +5,8 @@ use burn::tensor::{Device, Tensor};
 use wasm_bindgen::prelude::*;
 
 use super::interop::submit_ours_first;
-use super::{Features, GPUS, Gpu, Health, Memory, Reads, Recorder, primitive};
-use crate::DeviceError;
+use super::{Features, GPUS, Gpu, Health, Memory, Pacing, Reads, Recorder, primitive};
+use crate::{DeviceError, Tiling};
 
 // What wgpu does not pass on of the browser's own objects.
 #[wasm_bindgen]
@@ -18,12 +18,9 @@ extern "C" {
     type Names;
     #[wasm_bindgen(method)]
     fn has(this: &Names, name: &str) -> bool;
-
-    #[wasm_bindgen(thread_local_v2, js_namespace = navigator, js_name = userAgent)]
-    static USER_AGENT: String;
 }
 
-pub async fn open() -> Result<Device, DeviceError> {
+pub async fn open(uses_features: bool) -> Result<Device, DeviceError> {
     let unavailable = |error: &dyn std::error::Error| DeviceError::Unavailable(error.to_string());
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
     let power_preference = wgpu::PowerPreference::HighPerformance;
@@ -37,11 +34,10 @@ pub async fn open() -> Result<Device, DeviceError> {
     let browsers: &GpuDevice = raw.as_webgpu().expect("this is a browser").unchecked_ref();
     let packed_dot = wgpu::WgslLanguageFeatures::Packed4x8IntegerDotProduct;
     let features = Features {
-        has_f16: browsers.features().has("shader-f16"),
-        has_subgroups: browsers.features().has("subgroups"),
-        // Metal has no such instruction, so there the browser spells it out.
-        has_packed_dot: instance.wgsl_language_features().contains(packed_dot)
-            && !USER_AGENT.with(|agent| agent.contains("Mac OS X")),
+        has_f16: uses_features && browsers.features().has("shader-f16"),
+        has_subgroups: uses_features && browsers.features().has("subgroups"),
+        has_packed_dot: uses_features && instance.wgsl_language_features().contains(packed_dot),
+        is_software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
     };
     let [offered, granted] = [adapter.limits(), raw.limits()];
     let binding =
@@ -54,6 +50,9 @@ pub async fn open() -> Result<Device, DeviceError> {
     let gpu = Gpu {
         device: device.clone(),
         features,
+        tiling: Tiling::default(),
+        deferred: None,
+        pacing: Pacing::new(queue.clone()),
         residents: Vec::new(),
         memory,
         reads: Reads::new(&raw),

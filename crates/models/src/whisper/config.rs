@@ -55,6 +55,12 @@ impl Config {
         config.check_sizes().map(|()| config)
     }
 
+    /// For one row in one of the encoder's layers.
+    pub fn encoder_row_multiplications(&self) -> u64 {
+        let columns = 4 * self.d_model + 2 * self.encoder_ffn_dim + 2 * self.max_source_positions;
+        self.d_model as u64 * columns as u64
+    }
+
     fn check_sizes(&self) -> Result<(), LoadError> {
         let sizes = [
             ("d_model", self.d_model, 1..=8192),

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use burn::tensor::Tensor;
-use sotto_kernels::{PAGE, ops, upload};
+use sotto_kernels::{PAGE, ops, step_budget, upload};
 use sotto_nn::{Halt, Host, Lane, PagePool, Sequence, Size};
 
 use super::network::{Chunk, Stretch};
@@ -18,7 +18,7 @@ const FORESIGHT: usize = 50;
 /// The kernels are fastest on a multiple of this many rows.
 const ROW_STEP: usize = 4;
 /// The most rows that the CPU takes through a layer together. Wasm memory never shrinks, and a whole
-/// window's activations are half as large as whisper-tiny's weights.
+/// window's activations are half as large as whisper-tiny's weights. On a GPU it is the fewest.
 const CHUNK_ROWS: usize = 256;
 
 /// One window of audio, as the decoder reads it.
@@ -124,10 +124,9 @@ impl Whisper {
 
         let slots = place(&self.audio_cache, &mut requests, |window| &mut window.audio);
         for (chunk, slots) in output.iter().zip(slots.chunks(output[0].dims()[0])) {
-            host.turn().await?;
-            let stores = &mut self.audio_cache.borrow_mut().layers;
-            for (kv, store) in self.decoder.project_audio(chunk).zip(stores) {
-                ops::store_kv(store, &kv, slots);
+            for (layer, kv) in self.decoder.project_audio(chunk).enumerate() {
+                ops::store_kv(&mut self.audio_cache.borrow_mut().layers[layer], &kv, slots);
+                host.turn().await?;
             }
         }
         let finish = |request: Request| Encoded { output: output.clone(), ..request.window };
@@ -136,7 +135,14 @@ impl Whisper {
 
     /// Cuts the rows of all the requests, which have `slots`, into chunks of about equal size.
     fn chunks<'a>(&self, requests: &'a [Request], slots: &'a [u32]) -> Vec<Chunk<'a>> {
-        let count = if self.is_on_cpu() { slots.len().div_ceil(CHUNK_ROWS) } else { 1 };
+        let count = match self.is_on_cpu() {
+            true => slots.len().div_ceil(CHUNK_ROWS),
+            false => {
+                let layer = slots.len() as u64 * self.config.encoder_row_multiplications();
+                let fitting = layer.div_ceil(step_budget(&self.device)) as usize;
+                fitting.min(slots.len() / CHUNK_ROWS).max(1)
+            }
+        };
         let size = slots.len().div_ceil(count).next_multiple_of(ROW_STEP);
         let empty = |slots| Chunk { stretches: Vec::new(), slots, keys: Vec::new() };
         let (mut chunks, mut rows, mut frames) =

@@ -4,6 +4,7 @@
 mod config;
 mod decoding;
 mod encode;
+mod estimate;
 mod ggml;
 mod network;
 pub mod openai;
@@ -19,7 +20,7 @@ use async_trait::async_trait;
 use burn::tensor::{Device, Tensor};
 use sotto_audio::{HOP, LogMel};
 use sotto_formats::{Bundle, Checkpoint};
-use sotto_kernels::{Attending, KvStore, PAGE, PendingTokens, Precision, ops};
+use sotto_kernels::{Attending, PAGE, PendingTokens, Precision, ops};
 use sotto_nn::{
     Batcher, Feed, Halt, Host, Lanes, Loader, Need, PagePool, Pass, PassCounts, PrecisionPolicy,
     Sequence, Size, Steps,
@@ -32,22 +33,15 @@ use self::config::Generation;
 use self::decoding::Recognizer;
 pub use self::encode::Encoded;
 use self::encode::Request;
+use self::estimate::{estimate, max_batch};
 pub use self::ggml::from_ggml;
 use self::network::{Decoder, Encoder};
-use self::padding::{stored_speech, suits_stored_padding, window_bytes};
+use self::padding::{stored_speech, suits_stored_padding};
 use self::queries::{Audio, Queries};
 use self::vocabulary::Vocabulary;
 
 /// Samples in one encoder position: 20 ms.
 pub const POSITION: usize = 2 * HOP;
-/// Whole windows of keys and values that calls may hold at once, the padding among them.
-const WINDOWS_HELD: u64 = 6;
-/// What the decoder's keys and values may take for all the windows under way, on the CPU and on a GPU.
-const BATCH_BYTES: (u64, u64) = (128_000_000, 512_000_000);
-const LARGEST_BATCH: u64 = 64;
-/// The width of whisper-base.
-const WIDEST_SMALL: usize = 512;
-
 pub struct Whisper {
     config: Config,
     vocabulary: Vocabulary,
@@ -70,19 +64,6 @@ pub struct Whisper {
     pub passes: PassCounts,
 }
 
-/// How many windows fit in the memory for those under way, and the bytes of each.
-fn max_batch(config: &Config, precision: Precision, on_cpu: bool) -> (u64, u64) {
-    let heads = config.heads(config.decoder_attention_heads);
-    let bytes = |positions: usize, precision| {
-        positions as u64 * KvStore::position_bytes(heads, precision, on_cpu) as u64
-    };
-    let text = bytes(config.max_target_positions / 2, precision.unquantized());
-    let window =
-        config.decoder_layers as u64 * (bytes(config.max_source_positions, precision) + text);
-    let room = if on_cpu { BATCH_BYTES.0 } else { BATCH_BYTES.1 };
-    ((room / window).clamp(1, LARGEST_BATCH), window)
-}
-
 pub fn config(model: &Bundle) -> Result<Box<dyn asr::Config>, LoadError> {
     Ok(Box::new(Config::of(model)?))
 }
@@ -103,16 +84,8 @@ impl asr::Config for Config {
     }
 
     fn estimate(&self, weights: &Checkpoint, precision: Precision) -> Estimate {
-        let row = self.encoder_ffn_dim + 16 * self.d_model;
-        let pass = (self.max_source_positions * row * size_of::<f32>()) as u64;
-        let weights = PrecisionPolicy::new(weights, precision, &|it| self.need(it)).bytes(weights);
-        let (windows, each) = max_batch(self, precision, true);
-        let caches = WINDOWS_HELD * window_bytes(self, precision, true) + windows * each;
-        Estimate {
-            bytes: weights + caches + pass,
-            is_small: self.d_model <= WIDEST_SMALL,
-            precomputes: suits_stored_padding(self, precision, true).then_some("padding"),
-        }
+        let bytes = PrecisionPolicy::new(weights, precision, &|it| self.need(it)).bytes(weights);
+        estimate(self, bytes, precision)
     }
 
     fn check(&self, model: &Bundle) -> Result<(), LoadError> {
@@ -147,8 +120,8 @@ impl asr::Model for Whisper {
         self.store_padding(host).await
     }
 
-    fn save(&self, out: &mut dyn Write) -> io::Result<()> {
-        self.save_padding(out)
+    async fn save(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        self.save_padding(out).await
     }
 
     fn restore(&mut self, saved: &mut dyn Read) -> io::Result<()> {

@@ -85,9 +85,12 @@ impl Encoder {
         for (index, EncoderLayer { self_attn, mlp }) in self.layers.iter().enumerate() {
             let store = index % cache.borrow().layers.len();
             // Each chunk attends to the others, so all keys and values are cached first.
-            let projected = Vec::from_iter(hidden.iter().map(|x| self_attn.project(x)));
-            for (qkv, chunk) in projected.iter().zip(chunks) {
-                ops::store_kv(&mut cache.borrow_mut().layers[store], qkv, chunk.slots);
+            let mut projected = Vec::new();
+            for (x, chunk) in hidden.iter().zip(chunks) {
+                host.turn().await?;
+                let qkv = self_attn.project(x);
+                ops::store_kv(&mut cache.borrow_mut().layers[store], &qkv, chunk.slots);
+                projected.push(qkv);
             }
             for ((x, qkv), chunk) in hidden.iter_mut().zip(projected).zip(chunks) {
                 host.turn().await?;

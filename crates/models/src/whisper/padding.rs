@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 
 use sotto_audio::normalized;
 use sotto_kernels::{KvStore, Precision};
-use sotto_nn::{Halt, Host, PagePool};
+use sotto_nn::{Halt, Host};
 
 use super::config::Config;
 use super::{Encoded, POSITION, Whisper};
@@ -57,25 +57,18 @@ impl Whisper {
         self.padding.is_some()
     }
 
-    /// Writes the padding's pages as they are in memory, so only this build can read them. It is for
-    /// the CPU alone: a GPU computes them as fast as they are read.
-    pub fn save_padding(&self, out: &mut dyn Write) -> io::Result<()> {
-        let padding = self.padding.as_ref().expect("the padding is stored before it is saved");
-        let mut write = |page: &mut [u8]| out.write_all(page);
-        self.encoder_cache.borrow_mut().visit(&padding.encoder, &mut write)?;
-        self.audio_cache.borrow_mut().visit(&padding.audio, &mut write)
+    /// Writes the padding's pages as they are in memory, so only this build can read them.
+    pub async fn save_padding(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        let padding = self.padding.as_ref().ok_or(io::ErrorKind::Unsupported)?;
+        self.encoder_cache.get_mut().save(&padding.encoder, out).await?;
+        self.audio_cache.get_mut().save(&padding.audio, out).await
     }
 
     /// Takes what [`Self::save_padding`] wrote for the same weights, in place of computing it.
     pub fn restore_padding(&mut self, saved: &mut dyn Read) -> io::Result<()> {
         let positions = self.config.max_source_positions;
-        let mut restore = |pool: &mut PagePool| {
-            let mut sequence = pool.sequence();
-            pool.extend(&mut sequence, positions);
-            pool.visit(&sequence, |page| saved.read_exact(page)).map(|()| sequence)
-        };
-        let encoder = restore(self.encoder_cache.get_mut())?;
-        let audio = restore(self.audio_cache.get_mut())?;
+        let encoder = self.encoder_cache.get_mut().restore(positions, saved)?;
+        let audio = self.audio_cache.get_mut().restore(positions, saved)?;
         let sounding = stored_speech(self.window()).len().div_ceil(POSITION);
         self.padding = Some(Encoded { output: Vec::new(), encoder, audio, sounding });
         Ok(())

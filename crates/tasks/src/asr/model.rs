@@ -54,7 +54,7 @@ pub trait Model {
     }
 
     /// Writes that, for a model whose [`Estimate`] names it. Only the same build need read it.
-    fn save(&self, _: &mut dyn Write) -> io::Result<()> {
+    async fn save(&mut self, _: &mut dyn Write) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -18,7 +18,7 @@ use sotto_nn::{Halt, Host, Need, Weights};
 use sotto_text::Token;
 
 use crate::error::{MB, MEMORY_LIMIT};
-use crate::{Estimate, LoadError};
+use crate::{Estimate, LoadError, Workload};
 
 /// One text's widest activation must fit in a buffer that every GPU can bind.
 const MOST_ACTIVATIONS: usize = (128 << 20) / size_of::<f32>();
@@ -26,6 +26,8 @@ const MOST_ACTIVATIONS: usize = (128 << 20) / size_of::<f32>();
 const ROWS_PER_TOKEN: usize = 6;
 /// The hidden size of MiniLM.
 const WIDEST_SMALL: usize = 384;
+/// The tokens of a usual call, and the launches of a usual encoder, which has twelve layers.
+const USUAL_CALL: (f64, f64) = (128.0, 100.0);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sizes {
@@ -74,9 +76,18 @@ pub(crate) fn need(config: &dyn Config, tensor: &str) -> Need {
 pub(crate) fn estimate(config: &dyn Config, precision: Precision) -> Result<Estimate, LoadError> {
     let sizes = config.sizes();
     let pass = sizes.max_tokens.min(sizes.most_rows()) * sizes.widest * size_of::<f32>();
+    let (weight_bytes, working_bytes) =
+        (config.weight_bytes(precision), (ROWS_PER_TOKEN * pass) as u64);
+    let table = sizes.vocab_size as u64 * sizes.hidden_size as u64;
+    let in_layers = (config.weight_bytes(Precision::F32) / 4).saturating_sub(table);
+    let (multiplications, launches) = (USUAL_CALL.0 * in_layers as f64, USUAL_CALL.1);
+    let workload =
+        Workload { multiplications, streamed_bytes: 0.0, launches, reads: 1.0, most_reads: 1.0 };
     let is_small = sizes.hidden_size <= WIDEST_SMALL;
-    match config.weight_bytes(precision) + (ROWS_PER_TOKEN * pass) as u64 {
-        bytes @ ..=MEMORY_LIMIT => Ok(Estimate { bytes, is_small, precomputes: None }),
+    match weight_bytes + working_bytes {
+        ..=MEMORY_LIMIT => {
+            Ok(Estimate { weight_bytes, working_bytes, is_small, precomputes: None, workload })
+        }
         bytes => Err(LoadError::TooLarge(format!("it needs {} MB", bytes / MB))),
     }
 }

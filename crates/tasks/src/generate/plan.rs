@@ -4,8 +4,8 @@ use serde::Deserialize;
 use sotto_kernels::{KvStore, PAGE, Precision};
 
 use super::{Config, Sizes};
-use crate::LoadError;
 use crate::error::{MB, MEMORY_LIMIT};
+use crate::{Estimate, LoadError, Workload};
 
 /// The default context is the model's own, within this many tokens and bytes.
 const DEFAULT_CONTEXT: (usize, u64) = (8192, 1000 * MB);
@@ -17,6 +17,12 @@ const DEFAULT_SPARE: u64 = 256 * MB;
 const FIRST_ON_GPU: u64 = 128 * MB;
 /// A prompt's tokens in one pass, on the CPU and on a GPU. An abort loses a pass's work.
 const CHUNKS: (usize, usize) = (128, 256);
+/// For a pass's activations and logits.
+const PASS_BYTES: u64 = 16 * MB;
+/// The weights of SmolLM2-360M at q8 are under this.
+const LARGEST_SMALL: u64 = 450 * MB;
+/// The tokens of a usual prompt, and of its reply.
+const USUAL_CALL: (f64, f64) = (200.0, 60.0);
 
 /// What the caller asks of the caches.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -38,8 +44,8 @@ pub struct Plan {
     pub first_positions: usize,
     /// A prompt's tokens in one pass.
     pub chunk: usize,
-    /// The most that the weights and the cache take, with the gaps that its growth leaves.
-    pub most_bytes: u64,
+    /// What `cached_positions` take.
+    pub cache_bytes: u64,
 }
 
 impl Plan {
@@ -78,7 +84,32 @@ impl Plan {
         let cached_positions = wanted.clamp(whole, fitting);
         let (first, chunk) = if on_cpu { (0, CHUNKS.0) } else { (FIRST_ON_GPU, CHUNKS.1) };
         let first_positions = positions(first).clamp(PAGE, cached_positions);
-        let most_bytes = weights + 2 * position * cached_positions as u64;
-        Ok(Self { cache, context, cached_positions, first_positions, chunk, most_bytes })
+        let cache_bytes = position * cached_positions as u64;
+        Ok(Self { cache, context, cached_positions, first_positions, chunk, cache_bytes })
+    }
+
+    pub fn estimate(&self, config: &dyn Config, precision: Precision) -> Estimate {
+        let (Sizes { layers, vocab_size, heads, .. }, (prompt, reply)) =
+            (config.sizes(), USUAL_CALL);
+        let (weight_bytes, all) =
+            (config.weight_bytes(precision), config.weight_bytes(Precision::F32) / 4);
+        // A prompt's rows are not projected onto the vocabulary.
+        let in_layers =
+            all.saturating_sub(vocab_size as u64 * heads.query_columns() as u64).max(all / 4);
+        let workload = Workload {
+            multiplications: prompt * in_layers as f64,
+            streamed_bytes: reply * weight_bytes as f64,
+            launches: (reply + 2.0) * (5 * layers + 5) as f64,
+            reads: 2.0,
+            most_reads: reply,
+        };
+        Estimate {
+            weight_bytes,
+            // The cache grows an eighth past its budget at most, and leaves gaps as it does.
+            working_bytes: self.cache_bytes / 5 * 6 + PASS_BYTES,
+            is_small: weight_bytes <= LARGEST_SMALL,
+            precomputes: None,
+            workload,
+        }
     }
 }

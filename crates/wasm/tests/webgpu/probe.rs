@@ -4,6 +4,7 @@
 
 #[path = "../../../models/tests/models/convolutions.rs"]
 mod convolutions;
+mod layer;
 #[path = "../../../kernels/tests/ops/suite/mod.rs"]
 mod suite;
 
@@ -12,7 +13,9 @@ use std::ops::Range;
 
 use burn::tensor::Device;
 use sotto_formats::{Bundle, Checkpoint};
-use sotto_kernels::{Precision, download};
+use sotto_kernels::{
+    HeadShape, KvStore, MatrixBuilder, Precision, Tile, Tiling, download, set_tiling,
+};
 use sotto_models::registry;
 use sotto_models::whisper::{Config, Whisper};
 use sotto_nn::{Feed, Loader, Sequence, Uninterrupted};
@@ -60,7 +63,30 @@ impl Probe {
     }
 
     pub async fn webgpu() -> Probe {
-        Self(sotto_kernels::open().await.unwrap())
+        Self(sotto_kernels::open(true).await.unwrap())
+    }
+
+    /// Gives matmuls of every size this tile.
+    #[wasm_bindgen(js_name = useTile)]
+    pub fn use_tile(&self, name: &str) {
+        set_tiling(&self.0, Tiling { tile: Tile::named(name).unwrap(), is_for_all_sizes: true });
+    }
+
+    /// The self-check of a model with heads of 64, which compiles every shader that it needs.
+    #[wasm_bindgen(js_name = selfCheck)]
+    pub async fn self_check(&self, dtype: &str, tile: &str) {
+        let precision = Precision::named(dtype).unwrap();
+        let mut matrix = MatrixBuilder::new(1, 1, precision);
+        matrix.push_rows(&[1.0]);
+        matrix.finish(&self.0);
+        KvStore::new(HeadShape { heads: 1, group: 1, width: 64 }, precision, 1, &self.0);
+        self.use_tile(tile);
+        sotto_kernels::self_check(&self.0).await.unwrap();
+    }
+
+    /// Runs a layer at a real model's sizes `times` times. It must agree with the CPU, and with itself.
+    pub async fn layer(&self, sizes: Vec<usize>, dtype: &str, times: usize) -> f32 {
+        layer::check(&sizes, Precision::named(dtype).unwrap(), times, &self.0).await
     }
 
     pub fn checks() -> Vec<String> {

@@ -8,6 +8,8 @@ import { patiently } from "../../platform/patiently.js";
 import type { Storage } from "../../platform/types.js";
 
 export const DOWNLOADS = "downloads";
+/** The one folder that is not an entry. */
+export const PROFILES = "profiles";
 export const MANIFEST_VERSION = 1;
 /** A download that nobody has gone on with for this long is given up. */
 const ABANDONED_MS = 14 * 24 * 3600 * 1000;
@@ -57,7 +59,9 @@ export class CacheEntry {
     const storage = await platform.openStorage(false).catch(() => undefined);
     if (!storage) return [];
     const prefix = (await Promise.all(known.map(digest))).join("-");
-    const names = (await storage.list("")).filter((name) => name.startsWith(prefix));
+    const names = (await storage.list("")).filter(
+      (name) => name.startsWith(prefix) && name !== PROFILES,
+    );
     return names.map((name) => new CacheEntry(storage, name));
   }
 

@@ -4,7 +4,7 @@ import type { Writable } from "../../../wasm/cpu/cpu.js";
 import { DiskFile } from "./disk-file.js";
 import { type CacheEntry, MANIFEST_VERSION, type Manifest } from "./entry.js";
 
-/** A digest of what the CPU modules were built from. */
+/** A digest of what the kernels were built from. */
 declare const SOTTO_BUILD: string;
 
 export class StoredFile {
@@ -59,22 +59,22 @@ export class StoredFile {
   async savePrecomputed(
     module: string,
     kind: string,
-    write: (to: Writable) => boolean,
+    write: (to: Writable) => Promise<boolean>,
   ): Promise<void> {
     const name = this.#precomputedName(module, kind);
     const save = async (): Promise<boolean> => {
       using file = await this.#open(name, true);
-      return write(file);
+      return await write(file);
     };
-    await this.dropPrecomputed();
+    await this.dropPrecomputed((other) => other !== name && other.includes(SOTTO_BUILD));
     if (!(await save().catch(() => false))) await this.#entry.remove(name).catch(() => {});
   }
 
   /** Removes what any build has saved, as far as it can. */
-  async dropPrecomputed(): Promise<void> {
+  async dropPrecomputed(isKept = (_name: string): boolean => false): Promise<void> {
     for (const name of await this.#entry.names().catch(() => [])) {
       const isPrecomputed = name.startsWith(`${this.dtype}.`) && !/\.(gguf|json)$/.test(name);
-      if (isPrecomputed) await this.#entry.remove(name).catch(() => {});
+      if (isPrecomputed && !isKept(name)) await this.#entry.remove(name).catch(() => {});
     }
   }
 

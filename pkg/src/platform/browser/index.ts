@@ -1,5 +1,5 @@
 import { SottoError } from "../../errors.js";
-import type { Platform } from "../types.js";
+import type { CompiledWasm, Platform } from "../types.js";
 
 export { assets } from "./assets.js";
 export { memoryFile } from "./blob-file.js";
@@ -9,15 +9,26 @@ export { nextTask, postToParent, serve, startWorker } from "./workers.js";
 
 export const canPostBlobs = true;
 
-export async function compileWasm(url: string): Promise<WebAssembly.Module> {
-  const response = await fetch(url);
+export async function compileWasm(
+  url: string,
+  keepsBytes: boolean,
+  signal?: AbortSignal,
+): Promise<CompiledWasm> {
+  const response = await fetch(url, { signal });
+  const copy = keepsBytes ? response.clone().arrayBuffer() : undefined;
   // Only this way does a browser keep the compiled code for the next visit.
-  return response.headers.get("content-type") === "application/wasm"
-    ? WebAssembly.compileStreaming(response)
-    : WebAssembly.compile(await response.arrayBuffer());
+  const compiling =
+    response.headers.get("content-type") === "application/wasm"
+      ? WebAssembly.compileStreaming(response)
+      : response.arrayBuffer().then((bytes) => WebAssembly.compile(bytes));
+  const [module, bytes] = await Promise.all([compiling, copy]);
+  return { module, bytes: bytes && new Uint8Array(bytes) };
 }
 
-export const gpu = (): GPU | undefined => navigator.gpu;
+export const gpu = async (): Promise<GPU | string> =>
+  navigator.gpu ?? "there is no WebGPU in workers here, or the page is not secure";
+
+export const runtime = (): string => navigator.userAgent;
 
 export const cores = (): number => navigator.hardwareConcurrency;
 

@@ -1,23 +1,46 @@
 import type { WorkerHandle, WorkerHandlers } from "../types.js";
 
 export function startWorker(url: string, name: string, handlers: WorkerHandlers): WorkerHandle {
-  // A worker's own script must come from the page's origin, though it may import from another.
-  const starter = new Blob([`import ${JSON.stringify(url)};`], { type: "text/javascript" });
-  const script = new URL(url).origin === location.origin ? url : URL.createObjectURL(starter);
-  const worker = new Worker(script, { type: "module", name });
-  worker.onmessage = ({ data }) => handlers.message(data);
-  worker.onerror = (event) => {
-    event.preventDefault();
-    handlers.error(event);
-  };
+  let isEnded = false;
+  let worker: Worker | undefined;
+  const waiting: [unknown, Transferable[]][] = [];
+  function start(script: string): void {
+    if (isEnded) return;
+    worker = new Worker(script, { type: "module", name });
+    worker.onmessage = ({ data }) => handlers.message(data);
+    worker.onerror = (event) => {
+      event.preventDefault();
+      handlers.error(event);
+    };
+    for (const [message, transfer] of waiting.splice(0)) worker.postMessage(message, transfer);
+  }
+  if (new URL(url).origin === location.origin) start(url);
+  else localCopy(url).then(start).catch(handlers.error);
   return {
-    post: (message, transfer = []) => worker.postMessage(message, transfer),
+    post: (message, transfer = []) =>
+      worker ? worker.postMessage(message, transfer) : waiting.push([message, transfer]),
     keepAlive() {},
     terminate() {
-      worker.terminate();
-      URL.revokeObjectURL(script);
+      isEnded = true;
+      worker?.terminate();
     },
   };
+}
+
+const copies = new Map<string, string>();
+
+/**
+ * A worker's own script must come from the page's origin. It could import one from another, but on
+ * an isolated page WebKit wants a `Cross-Origin-Embedder-Policy` with that, which CDNs do not send.
+ */
+async function localCopy(url: string): Promise<string> {
+  const known = copies.get(url);
+  if (known) return known;
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`The server answered ${response.status}.`);
+  const copy = URL.createObjectURL(new Blob([await response.text()], { type: "text/javascript" }));
+  copies.set(url, copy);
+  return copy;
 }
 
 export function serve(handlers: WorkerHandlers): void {

@@ -1,7 +1,9 @@
 import type { Assets } from "../../protocol.js";
+import type { CompiledWasm } from "../types.js";
 import { events, fs, os, pathToFileURL } from "./builtins.js";
 import { packageFile } from "./files.js";
 
+export { gpu } from "./dawn.js";
 export { fetchModelFile, fetchUrl } from "./fetch.js";
 export { memoryFile, openLocal, writeLocal } from "./files.js";
 export { openStorage } from "./storage.js";
@@ -24,10 +26,12 @@ export function assets(): Assets {
   };
 }
 
-export const compileWasm = async (url: string): Promise<WebAssembly.Module> =>
-  WebAssembly.compile(await fs.promises.readFile(new URL(url)));
+export async function compileWasm(url: string, keepsBytes: boolean): Promise<CompiledWasm> {
+  const bytes = await fs.promises.readFile(new URL(url));
+  return { module: await WebAssembly.compile(bytes), bytes: keepsBytes ? bytes : undefined };
+}
 
-export const gpu = (): GPU | undefined => undefined;
+export const runtime = (): string => JSON.stringify(process.versions);
 
 export const cores = (): number => os.availableParallelism();
 

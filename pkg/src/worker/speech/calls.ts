@@ -20,6 +20,17 @@ const LAST_CHUNKS_MS = 2000;
 
 /** Each recording under way holds some audio in wasm memory, so further ones wait. */
 const recordings = new Semaphore(() => 16);
+/**
+ * The CPU's memory has a fixed maximum. With whisper-tiny, a recording that is long or has a few
+ * beams takes about 23 MB of it, and one with 16 beams about 40 MB.
+ */
+const onCpu = { heavy: new Semaphore(() => 6), wide: new Semaphore(() => 2) };
+const LONG_SECONDS = 12;
+
+function limitFor(seconds = Infinity, beamSize = 1): Semaphore | undefined {
+  if (beamSize > 5) return onCpu.wide;
+  return seconds > LONG_SECONDS || beamSize > 2 ? onCpu.heavy : undefined;
+}
 
 export async function transcribe(
   engine: Engine,
@@ -36,16 +47,22 @@ export async function transcribe(
     await recordings.admit(async () => {
       ticket.timing.queueMs += performance.now() - queued;
       const opened = atHand ?? (await open(audio, reader, call));
-      const pieces = opened.pieces((span) => call.reply({ type: "lost", span }));
-      const report = (peaks: number[]): void => call.reply({ type: "peaks", peaks });
-      try {
-        for await (const piece of wantsPeaks ? withPeaks(pieces, report) : pieces) {
-          await session.push(piece);
+      const ready = performance.now();
+      const feed = async (): Promise<void> => {
+        ticket.timing.queueMs += performance.now() - ready;
+        const pieces = opened.pieces((span) => call.reply({ type: "lost", span }));
+        const report = (peaks: number[]): void => call.reply({ type: "peaks", peaks });
+        try {
+          for await (const piece of wantsPeaks ? withPeaks(pieces, report) : pieces) {
+            await session.push(piece);
+          }
+        } finally {
+          // Also before an error: the words that could be read are kept.
+          await session.finish();
         }
-      } finally {
-        // Also before an error: the words that could be read are kept.
-        await session.finish();
-      }
+      };
+      const limit = engine.info.device === "cpu" && limitFor(opened.duration, settings.beamSize);
+      await (limit ? limit.admit(feed, call.cancelled) : feed());
     }, call.cancelled);
     call.reply({ type: "done", duration: session.seconds });
   } finally {
@@ -93,6 +110,7 @@ export async function listen(
 }
 
 interface Opened {
+  duration?: number;
   pieces(onLoss: (span: Span) => void): AsyncIterable<Pcm> | Pcm[];
 }
 
@@ -100,7 +118,7 @@ async function open(audio: Recorded, reader: Reader, call: Call<"transcribe">): 
   if ("pcm" in audio) {
     const duration = (audio.pcm.channels[0]?.length ?? 0) / audio.pcm.sampleRate;
     call.reply({ type: "opened", duration });
-    return { pieces: () => [audio.pcm] };
+    return { duration, pieces: () => [audio.pcm] };
   }
   const opened = await reader.open(await fileOf(audio, call.cancelled));
   call.reply({ type: "opened", duration: opened.duration });

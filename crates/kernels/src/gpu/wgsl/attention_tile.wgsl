@@ -5,36 +5,62 @@
 const WORKGROUP = 128u;
 const TEAM = 16u;
 const STRETCH = 4u * TEAM;
-const OWN_QUADS = (QUADS + TEAM - 1u) / TEAM;
 
-var<workgroup> weights: array<vec4f, WORKGROUP * 4u>;
-var<workgroup> figures: array<vec4f, WORKGROUP>;
+@group(0) @binding(2) var<storage, read> pages: array<Cell>;
 
-// A column for each of four keys.
-fn scores(band: Band, head: u32, rows: vec4u, positions: vec4u) -> mat4x4f {
-    let keys = vec4u(
-        key_of(band, head, positions.x),
-        key_of(band, head, positions.y),
-        key_of(band, head, positions.z),
-        key_of(band, head, positions.w),
-    );
+// All the workgroup memory that WebGPU promises. While scoring, it has a slice of eight quads of the
+// stretch's keys and of the queries. While mixing, it has each team's weights and a page's values.
+var<workgroup> staged: array<vec4f, 1024>;
+const KEYS = 0u;
+const QUERIES = 512u;
+const FIGURES = 768u;
+const WEIGHTS = 0u;
+const VALUES = 512u;
+
+// A column for each of this invocation's four keys. `key` is the cell of the one that it stages.
+fn scores(band: Band, head: u32, key: u32) -> mat4x4f {
     var sums = mat4x4f();
-    for (var quad = 0u; quad < QUADS; quad++) {
-        let queries = transpose(mat4x4f(
-            query(rows.x, head, quad),
-            query(rows.y, head, quad),
-            query(rows.z, head, quad),
-            query(rows.w, head, quad),
-        ));
-        let at = keys + quad * PAGE;
-        sums = add_products(sums, queries, mat4x4f(
-            from_cell(pages[at.x]),
-            from_cell(pages[at.y]),
-            from_cell(pages[at.z]),
-            from_cell(pages[at.w]),
-        ));
+    for (var first = 0u; first < QUADS; first += 8u) {
+        workgroupBarrier();
+        unroll i in 4 {
+            let quad = min(first + lane / STRETCH + 2u * i, QUADS - 1u);
+            staged[KEYS + lane + i * WORKGROUP] = from_cell(pages[key + quad * PAGE]);
+        }
+        unroll i in 2 {
+            let row = band.first_row + min(lane / 8u + 16u * i, band.rows - 1u);
+            let own = query(row, head, min(first + lane % 8u, QUADS - 1u));
+            staged[QUERIES + lane + i * WORKGROUP] = select(vec4f(), own, first + lane % 8u < QUADS);
+        }
+        workgroupBarrier();
+        for (var pair = 0u; pair < 8u && first + pair < QUADS; pair += 2u) {
+            unroll i in 2 {
+                let q = QUERIES + (lane / TEAM * 4u + LANES) * 8u + pair + i;
+                let k = KEYS + (pair + i) * STRETCH + lane % TEAM + TEAM * LANES;
+                let queries = transpose(mat4x4f(staged[q.x], staged[q.y], staged[q.z], staged[q.w]));
+                sums = add_products(sums, queries, mat4x4f(staged[k.x], staged[k.y], staged[k.z], staged[k.w]));
+            }
+        }
     }
     return SCALE * sums;
+}
+
+// Adds a page's values at `quad`, by the weights from `weights` on. A column is a dimension.
+fn mix_page(sums: mat4x4f, cell: u32, count: u32, quad: u32, weights: u32) -> mat4x4f {
+    workgroupBarrier();
+    unroll i in 4 {
+        let position = min(lane / TEAM + 8u * i, count - 1u);
+        staged[VALUES + lane + i * WORKGROUP] = from_cell(pages[cell + position * QUADS + quad]);
+    }
+    workgroupBarrier();
+    var mixed = sums;
+    for (var first = 0u; first < count; first += 8u) {
+        unroll i in 8 {
+            let weight = staged[weights + first + i];
+            let value = staged[VALUES + (first + i) * TEAM + lane % TEAM];
+            mixed += mat4x4f(weight * value.x, weight * value.y, weight * value.z, weight * value.w);
+        }
+    }
+    return mixed;
 }
 
 fn run(group: u32) {
@@ -45,69 +71,61 @@ fn run(group: u32) {
     let member = lane % TEAM;
     let team = lane - member;
     let first = team / TEAM * 4u;
-    let rows = min(first + vec4u(0u, 1u, 2u, 3u), vec4u(band.rows - 1u));
-    let visible = band.keys + band.slope * rows;
+    let visible = band.keys + band.slope * min(first + LANES, vec4u(band.rows - 1u));
     let all_keys = band.keys + band.slope * (band.rows - 1u);
 
     var largest = vec4f(LOWEST);
     var sums = vec4f();
-    // A column for each dimension.
     var mixed: array<mat4x4f, OWN_QUADS>;
     for (var start = 0u; start < all_keys; start += STRETCH) {
-        let positions = start + member + TEAM * vec4u(0u, 1u, 2u, 3u);
-        var own = scores(band, head, band.first_row + rows, min(positions, vec4u(all_keys - 1u)));
+        let positions = start + member + TEAM * LANES;
+        let key = key_of(band, head / args.group, min(start + lane % STRETCH, all_keys - 1u));
+        var own = scores(band, head, key);
         var highest = largest;
-        for (var i = 0u; i < 4u; i++) {
+        unroll i in 4 {
             own[i] = select(vec4f(LOWEST), own[i], vec4u(positions[i]) < visible);
             highest = max(highest, own[i]);
         }
-        figures[lane] = highest;
+        staged[FIGURES + lane] = highest;
         workgroupBarrier();
-        for (var i = 0u; i < TEAM; i++) {
-            highest = max(highest, figures[team + i]);
+        unroll i in TEAM {
+            highest = max(highest, staged[FIGURES + team + i]);
         }
         let shrink = exp(max(largest - highest, vec4f(-80.0)));
         largest = highest;
         sums *= shrink;
-        for (var i = 0u; i < 4u; i++) {
+        unroll i in 4 {
             let weight = exp(max(own[i] - largest, vec4f(-80.0)));
             let seen = select(vec4f(), weight, vec4u(positions[i]) < visible);
-            weights[4u * team + member + TEAM * i] = seen;
+            staged[WEIGHTS + 4u * team + member + TEAM * i] = seen;
             sums += seen;
         }
-        workgroupBarrier();
-        let end = min(start + STRETCH, visible.w);
-        for (var index = 0u; index < OWN_QUADS; index++) {
-            let quad = min(member + TEAM * index, QUADS - 1u);
-            var mix = mixed[index];
-            mix = mat4x4f(mix[0] * shrink, mix[1] * shrink, mix[2] * shrink, mix[3] * shrink);
-            for (var page = start; page < end; page += PAGE) {
-                let cell = value_of(band, head, page) + quad;
-                for (var i = 0u; i < min(PAGE, end - page); i++) {
-                    let weight = weights[4u * team + page - start + i];
-                    let value = from_cell(pages[cell + i * QUADS]);
-                    mix += mat4x4f(
-                        weight * value.x,
-                        weight * value.y,
-                        weight * value.z,
-                        weight * value.w,
-                    );
-                }
+        unroll index in OWN_QUADS {
+            unroll i in 4 {
+                mixed[index][i] *= shrink;
             }
-            mixed[index] = mix;
+            let quad = min(member + TEAM * index, QUADS - 1u);
+            for (var page = start; page < min(start + STRETCH, all_keys); page += PAGE) {
+                let cell = value_of(band, head / args.group, page);
+                let weights = WEIGHTS + 4u * team + page - start;
+                mixed[index] = mix_page(mixed[index], cell, min(PAGE, all_keys - page), quad, weights);
+            }
         }
     }
 
-    figures[lane] = sums;
+    workgroupBarrier();
+    staged[FIGURES + lane] = sums;
     workgroupBarrier();
     sums = vec4f();
-    for (var i = 0u; i < TEAM; i++) {
-        sums += figures[team + i];
+    unroll i in TEAM {
+        sums += staged[FIGURES + team + i];
     }
-    for (var index = 0u; index < OWN_QUADS; index++) {
-        var by_row = transpose(mixed[index]);
-        for (var i = 0u; i < 4u && first + i < band.rows; i++) {
-            write(band.first_row + first + i, head, member + TEAM * index, by_row[i] / sums[i]);
+    unroll index in OWN_QUADS {
+        let by_row = transpose(mixed[index]);
+        unroll i in 4 {
+            if first + i < band.rows {
+                write(band.first_row + first + i, head, member + TEAM * index, by_row[i] / sums[i]);
+            }
         }
     }
 }

@@ -1,24 +1,25 @@
 // One workgroup picks the tokens of one row, as `choice.rs` describes.
 
-const WORKGROUP = 256u;
-const SLOTS = 1u;
+@group(0) @binding(5) var<storage, read_write> picks: array<vec2f>;
+@group(0) @binding(6) var<storage, read_write> history: array<f32>;
 
 // The kinds of `Pick`.
 const BEST = 0u;
 const SAMPLE = 1u;
-
-struct Candidate {
-    token: f32,
-    logit: f32,
-}
 
 // The likeliest token that comes after `last`. Of equals, the lower id comes first.
 fn next_best(rule: Rule, last: Candidate) -> Candidate {
     var tops = vec4f(LOWEST);
     var owners = vec4f();
     for (var quad = lane; quad < quads(); quad += WORKGROUP) {
-        let values = logits(rule, quad);
-        let tokens = vec4f(tokens_of(quad));
+        // Only a chunk whose best has been taken is read again.
+        let own = best_in(rule, quad / WORKGROUP);
+        var values = vec4f(own.logit);
+        var tokens = vec4f(own.token);
+        if own.logit >= last.logit {
+            values = logits(rule, quad);
+            tokens = vec4f(tokens_of(quad));
+        }
         let is_tied = (values == vec4f(last.logit)) & (tokens > vec4f(last.token));
         let is_better = (values > tops) & ((values < vec4f(last.logit)) | is_tied);
         tops = select(tops, values, is_better);
@@ -33,12 +34,12 @@ fn run(row: u32) {
     let kind = list(rule.pick);
     let at = row * args.pairs;
     restrict_row(rule);
-    let best = next_best(rule, Candidate(0.0, -LOWEST));
-    let denominator = log_sum_exp(rule, 0u, best.logit);
-    // Comparing a value with itself would be optimized away.
-    let is_broken = (bitcast<u32>(value_at(row * args.vocabulary)) & 0x7f800000u) == 0x7f800000u;
+    let overview = survey(rule);
+    let best = overview.best;
+    let denominator = overview.denominator;
+    let is_broken = overview.is_broken;
     let lacking = vec2f(select(NO_TOKEN, NOT_A_NUMBER, is_broken), 0.0);
-    let floor = select(max(best.logit - NEGLIGIBLE, LOWEST), -LOWEST, is_broken);
+    let floor = max(best.logit - NEGLIGIBLE, LOWEST);
 
     var count = 1u;
     var newest = best.token;
@@ -51,7 +52,7 @@ fn run(row: u32) {
             }
             if lane == 0u {
                 let pair = vec2f(candidate.token, candidate.logit - denominator);
-                picks[at + rank] = select(lacking, pair, candidate.logit > floor);
+                picks[at + rank] = select(lacking, pair, candidate.logit > floor && !is_broken);
             }
         }
     } else if kind == SAMPLE {
@@ -59,7 +60,7 @@ fn run(row: u32) {
         newest = f32(token);
         if lane == 0u {
             let pair = vec2f(newest, logits(rule, token / 4u)[token % 4u] - denominator);
-            picks[at] = select(lacking, pair, best.logit > floor);
+            picks[at] = select(lacking, pair, best.logit > floor && !is_broken);
         }
     } else {
         count = list(rule.pick + 1u);

@@ -36,11 +36,11 @@ fn run(group: u32) {
     if output / 4u >= args.quads {
         return;
     }
-    let own = octet(output / 4u, index);
-    var squares = array(own.early, own.late);
+    let early = square(output / 4u, index, 0u);
+    var squares = array(early.weights, square(output / 4u, index, 1u).weights);
     for (var i = 0u; i < min(8u, args.inputs - 8u * index); i++) {
         let at = row * args.inputs + 8u * index + i;
-        var value = (squares[i / 4u][i % 4u] * own.scale)[output % 4u];
+        var value = (squares[i / 4u][i % 4u] * early.scale)[output % 4u];
         if args.has_added != 0u {
             value += added[at];
         }

@@ -21,14 +21,14 @@ fn run(group: u32) {
     }
     var steps: array<vec4f, 8>;
     var sizes = vec4f(1e-30);
-    for (var step = 0u; step < 8u; step++) {
+    unroll step in 8 {
         let column = index % blocks * 32u + 4u * step;
         steps[step] = four(index / blocks * args.inputs, args.inputs, column);
         sizes = max(sizes, abs(steps[step]));
     }
     let largest = max(max(sizes.x, sizes.y), max(sizes.z, sizes.w));
     var sums = vec4f();
-    for (var step = 0u; step < 8u; step++) {
+    unroll step in 8 {
         let rounded = round(steps[step] * (127.0 / largest));
         out[12u * index + step] = pack4xI8(vec4i(rounded));
         sums += rounded;

@@ -13,6 +13,13 @@ struct Arguments {
     has_bias: u32,
     activation: u32,
     has_residual: u32,
+    // For `input_normed.wgsl`.
+    is_centred: u32,
+    has_shift: u32,
+    epsilon: f32,
+    // For `merge.wgsl`.
+    splits: u32,
+    head_quads: u32,
 }
 
 // The values of `Activation`.
@@ -63,11 +70,13 @@ fn finish(row: u32, quad: u32, sums: vec4f) {
         merged = 1u;
     }
     let at = (row * args.outputs + output) >> merged;
-    for (var i = 0u; i < (min(4u, args.outputs - output) >> merged); i++) {
-        var value = values[i];
-        if args.has_residual != 0u {
-            value += residual[at + i];
+    unroll i in 4 {
+        if i < (min(4u, args.outputs - output) >> merged) {
+            var value = values[i];
+            if args.has_residual != 0u {
+                value += residual[at + i];
+            }
+            out[at + i] = value;
         }
-        out[at + i] = value;
     }
 }

@@ -1,10 +1,9 @@
 // Reads the panels that `matrix/layout.rs` describes, from the shader's `words`. A vector holds one
 // word of each of four outputs, which are a quad.
 
-// The weights of a quad (rows) for eight inputs (columns), all still to be multiplied by `scale`.
-struct Octet {
-    early: mat4x4f,
-    late: mat4x4f,
+// The weights of a quad (rows) for four inputs (columns), all still to be multiplied by `scale`.
+struct Square {
+    weights: mat4x4f,
     scale: vec4f,
 }
 
@@ -66,23 +65,20 @@ fn nibbles(quants: vec4u, zero: vec4f) -> mat4x4f {
     );
 }
 
-// For inputs `8 * index` and up.
-fn octet(quad: u32, index: u32) -> Octet {
+// For inputs `8 * octet + 4 * half` and up.
+fn square(quad: u32, octet: u32, half: u32) -> Square {
     let first = first_vector(quad);
     if PRECISION == F32 {
-        return Octet(floats(first + 16u * index), floats(first + 16u * index + 8u), vec4f(1.0));
+        return Square(floats(first + 16u * octet + 8u * half), vec4f(1.0));
     }
     if PRECISION == F16 {
-        let at = first + 2u + 8u * index;
-        return Octet(halves(at), halves(at + 4u), bitcast<vec4f>(words[first]));
+        return Square(halves(first + 2u + 8u * octet + 4u * half), bitcast<vec4f>(words[first]));
     }
-    let start = header_of(quad, index / 4u);
+    let start = header_of(quad, octet / 4u);
     let header = words[start];
     if PRECISION == Q8 {
-        let at = start + 2u + index % 4u * 4u;
-        return Octet(bytes(words[at]), bytes(words[at + 2u]), scale_of(header));
+        return Square(bytes(words[start + 2u + octet % 4u * 4u + 2u * half]), scale_of(header));
     }
-    let quants = words[start + 2u + index % 4u * 2u];
-    let zero = zero_of(header);
-    return Octet(nibbles(quants, zero), nibbles(quants >> vec4u(4u), zero), scale_of(header));
+    let quants = words[start + 2u + octet % 4u * 2u] >> vec4u(4u * half);
+    return Square(nibbles(quants, zero_of(header)), scale_of(header));
 }

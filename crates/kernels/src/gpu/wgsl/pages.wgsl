@@ -13,14 +13,15 @@ struct Arguments {
     // Of `x`.
     rows: u32,
     stride: u32,
-    // The rest are for rotary embedding.
+    // For `attention_row.wgsl`.
+    splits: u32,
+    stores: u32,
+    // For rotary embedding.
     turned: u32,
     is_interleaved: u32,
     has_gains: u32,
     epsilon: f32,
 }
-
-const QUADS = (WIDTH + 3u) / 4u;
 
 // A position's first cell of keys. The others follow `PAGE` apart.
 fn key_cell(head: u32, page: u32, position: u32) -> u32 {

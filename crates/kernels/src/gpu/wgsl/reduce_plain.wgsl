@@ -23,8 +23,8 @@ fn meet(kind: bool) {
 
 fn total(kind: bool, slot: u32) -> vec4f {
     var result = terms[slot * WORKGROUP];
-    for (var i = 1u; i < STRANDS; i++) {
-        result = combine(kind, result, terms[slot * WORKGROUP + i]);
+    unroll i in 7 {
+        result = combine(kind, result, terms[slot * WORKGROUP + i + 1u]);
     }
     return result;
 }

@@ -36,10 +36,10 @@ fn main(
     @builtin(workgroup_id) at: vec3u,
     @builtin(num_workgroups) size: vec3u,
     @builtin(local_invocation_index) own: u32,
-    @builtin(subgroup_size) together: u32,
 ) {
     lane = own;
-    subgroup = together;
+    // Some drivers misreport `subgroup_size`.
+    subgroup = subgroupAdd(1u);
     let group = at.y * size.x + at.x;
     if group < args.groups {
         run(group);

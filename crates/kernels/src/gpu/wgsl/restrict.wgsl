@@ -11,10 +11,12 @@ struct Arguments {
     pairs: u32,
 }
 
-@group(0) @binding(2) var<storage, read_write> picks: array<vec2f>;
-@group(0) @binding(3) var<storage, read_write> history: array<f32>;
-@group(0) @binding(4) var<storage, read> x: array<vec4f>;
-@group(0) @binding(5) var<storage, read> earlier: array<f32>;
+// A chunk of the vocabulary is one quad of tokens for each invocation.
+const WORKGROUP = 256u;
+const SLOTS = 1u;
+
+@group(0) @binding(2) var<storage, read> x: array<vec4f>;
+@group(0) @binding(3) var<storage, read> earlier: array<f32>;
 
 struct Rule {
     row: u32,
@@ -57,8 +59,12 @@ fn quads() -> u32 {
     return (args.vocabulary + 3u) / 4u;
 }
 
+fn chunks() -> u32 {
+    return (quads() + WORKGROUP - 1u) / WORKGROUP;
+}
+
 fn tokens_of(quad: u32) -> vec4u {
-    return 4u * quad + vec4u(0u, 1u, 2u, 3u);
+    return 4u * quad + LANES;
 }
 
 fn highest(values: vec4f) -> f32 {
@@ -98,17 +104,7 @@ fn logits(rule: Rule, quad: u32) -> vec4f {
     return select(vec4f(LOWEST), values, is_open);
 }
 
-// The logarithm of the softmax's denominator, over the tokens from `first` on.
-fn log_sum_exp(rule: Rule, first: u32, top: f32) -> f32 {
-    var sums = vec4f();
-    for (var quad = first / 4u + lane; quad < quads(); quad += WORKGROUP) {
-        let terms = exp(clamp(logits(rule, quad) - top, vec4f(-80.0), vec4f()));
-        sums += select(vec4f(), terms, tokens_of(quad) >= vec4u(first));
-    }
-    return top + log(max(group_sum(dot(sums, vec4f(1.0))), 1.0));
-}
-
-// As `Timestamps` describes.
+// As `Timestamps` describes, but for the comparison of their chance, which `choose.wgsl` makes.
 fn order_timestamps(rule: Rule) {
     let count = rule.known + args.pending;
     var back = 0u;
@@ -125,19 +121,6 @@ fn order_timestamps(rule: Rule) {
     } else {
         text_from = rule.end;
         open_times.x = recent(rule, 0u);
-    }
-
-    var text = vec4f(LOWEST);
-    var time = vec4f(LOWEST);
-    for (var quad = lane; quad < quads(); quad += WORKGROUP) {
-        let values = logits(rule, quad);
-        let is_time = tokens_of(quad) >= vec4u(rule.first_time);
-        text = select(max(text, values), text, is_time);
-        time = select(time, max(time, values), is_time);
-    }
-    let tops = reduce(MAX, vec4f(highest(text), highest(time), 0.0, 0.0));
-    if log_sum_exp(rule, rule.first_time, tops.y) > tops.x {
-        text_from = rule.first_time;
     }
 }
 

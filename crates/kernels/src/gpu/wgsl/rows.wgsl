@@ -9,9 +9,7 @@ fn four(start: u32, length: u32, column: u32) -> vec4f {
     if (start + column) % 4u == 0u && column + 4u <= length {
         return x[(start + column) / 4u];
     }
-    var values = vec4f();
-    for (var i = column; i < min(column + 4u, length); i++) {
-        values[i - column] = value_at(start + i);
-    }
-    return values;
+    let at = start + min(column + LANES, vec4u(length - 1u));
+    let values = vec4f(value_at(at.x), value_at(at.y), value_at(at.z), value_at(at.w));
+    return select(vec4f(), values, column + LANES < vec4u(length));
 }

@@ -18,8 +18,13 @@ struct Odds {
 
 // Each token's chance over the likeliest one's, or zero if it has none.
 fn weights(rule: Rule, odds: Odds, quad: u32) -> vec4f {
-    let values = logits(rule, quad);
     let reach = NEGLIGIBLE * odds.temperature;
+    // Most chunks are below the floor. The margin is for rounding.
+    let nearest = max(best_in(rule, quad / WORKGROUP).logit - odds.top, -reach);
+    if nearest <= -reach || exp(nearest / odds.temperature) < 0.99 * odds.floor {
+        return vec4f();
+    }
+    let values = logits(rule, quad);
     let below = max(values - odds.top, vec4f(-reach)) / odds.temperature;
     let own = select(exp(below), vec4f(1.0), values == vec4f(odds.top));
     let has_chance = values > vec4f(max(odds.top - reach, LOWEST));
@@ -30,6 +35,7 @@ fn weights(rule: Rule, odds: Odds, quad: u32) -> vec4f {
 fn cut(rule: Rule, odds: Odds, unit: f32, each: u32, amount: u32) -> f32 {
     var found = 0u;
     var left = amount;
+    var narrowed = odds;
     for (var level = 0u; level < 4u; level++) {
         let shift = 21u - 7u * level;
         if lane < BINS {
@@ -37,9 +43,9 @@ fn cut(rule: Rule, odds: Odds, unit: f32, each: u32, amount: u32) -> f32 {
         }
         workgroupBarrier();
         for (var quad = lane; quad < quads(); quad += WORKGROUP) {
-            let own = weights(rule, odds, quad);
+            let own = weights(rule, narrowed, quad);
             let keys = (bitcast<vec4u>(own) - LEAST_BITS) >> vec4u(shift);
-            for (var i = 0u; i < 4u; i++) {
+            unroll i in 4 {
                 if own[i] > 0.0 && keys[i] / BINS == found {
                     atomicAdd(&bins[keys[i] % BINS], u32(own[i] * unit + 0.5) + each);
                 }
@@ -52,9 +58,10 @@ fn cut(rule: Rule, odds: Odds, unit: f32, each: u32, amount: u32) -> f32 {
             bin--;
         }
         found = found * BINS + bin;
+        narrowed.floor = max(odds.floor, bitcast<f32>((found << shift) + LEAST_BITS));
         workgroupBarrier();
     }
-    return max(odds.floor, bitcast<f32>(found + LEAST_BITS));
+    return narrowed.floor;
 }
 
 // Sums the weights of each lane's run of tokens, and gives the sum of them all.
@@ -72,7 +79,7 @@ fn draw_token(rule: Rule, top: f32) -> u32 {
     var odds = Odds(top, bitcast<f32>(list(rule.pick + 1u)), 0.0);
     let top_k = list(rule.pick + 2u);
     let top_p = bitcast<f32>(list(rule.pick + 3u));
-    let run_quads = (quads() + WORKGROUP - 1u) / WORKGROUP;
+    let run_quads = chunks();
     if top_k != 0u {
         odds.floor = cut(rule, odds, 0.0, 1u, top_k);
     }

@@ -1,19 +1,21 @@
 // A tile's operands as bytes, for the packed dot product. `levels.wgsl` has made its inputs.
 
-const DEPTH = 32u;
-
 @group(0) @binding(4) var<storage, read> levels: array<vec4u>;
 
-// Each row's three vectors, and the quads of eight steps and then of the headers.
-var<workgroup> inputs: array<vec4u, TILE_ROWS * 3u>;
+// The rows of eight steps, then of the levels' worth and of their sum. An invocation's rows lie together.
+var<workgroup> inputs: array<u32, 12u * TILE_ROWS>;
+// The quads of eight steps, and then of the headers.
 var<workgroup> weights: array<vec4u, 9u * TILE_QUADS>;
 
-fn stage(first_row: u32, quad: u32, input: u32) {
-    let block = input / DEPTH;
+fn stage(first_row: u32, quad: u32, block: u32) {
     let blocks = (args.inputs + 31u) / 32u;
     for (var i = lane; i < TILE_ROWS * 3u; i += WORKGROUP) {
         let row = min(first_row + i / 3u, args.rows - 1u);
-        inputs[i] = levels[(row * blocks + block) * 3u + i % 3u];
+        let own = levels[(row * blocks + block) * 3u + i % 3u];
+        let place = i / 3u % 8u * OWN_ROWS + i / 3u / 8u;
+        unroll word in 4 {
+            inputs[(i % 3u * 4u + word) * TILE_ROWS + place] = own[word];
+        }
     }
     let header = header_of(quad, block);
     let step = lane / TILE_QUADS;
@@ -37,36 +39,22 @@ fn dots(quants: vec4u, input: u32) -> vec4i {
     );
 }
 
-fn one_row(row: u32, steps: array<vec4u, 8>, scale: vec4f, zero: vec4f) -> vec4f {
-    let early = inputs[3u * row];
-    let late = inputs[3u * row + 1u];
-    let unit_and_sum = bitcast<vec4f>(inputs[3u * row + 2u]);
-    var sums = vec4f(
-        dots(steps[0], early.x) + dots(steps[1], early.y) + dots(steps[2], early.z)
-            + dots(steps[3], early.w) + dots(steps[4], late.x) + dots(steps[5], late.y)
-            + dots(steps[6], late.z) + dots(steps[7], late.w)
-    );
-    if PRECISION != Q8 {
-        sums -= zero * unit_and_sum.y;
-    }
-    return sums * (scale * unit_and_sum.x);
-}
-
-fn four_rows(row: u32, steps: array<vec4u, 8>, scale: vec4f, zero: vec4f) -> mat4x4f {
-    return mat4x4f(
-        one_row(row, steps, scale, zero),
-        one_row(row + 1u, steps, scale, zero),
-        one_row(row + 2u, steps, scale, zero),
-        one_row(row + 3u, steps, scale, zero),
-    );
-}
-
-fn multiply(upper: ptr<function, mat4x4f>, lower: ptr<function, mat4x4f>, row: u32, quad: u32) {
-    var steps: array<vec4u, 8>;
+fn multiply(row: u32, quad: u32) {
+    var whole: array<vec4i, OWN_ROWS>;
+    // Unrolled, this would keep all eight steps' weights in registers at once.
     for (var step = 0u; step < 8u; step++) {
-        steps[step] = weights[step * TILE_QUADS + quad];
+        let quants = weights[step * TILE_QUADS + quad];
+        unroll i in OWN_ROWS {
+            whole[i] += dots(quants, inputs[step * TILE_ROWS + row * OWN_ROWS + i]);
+        }
     }
     let header = weights[8u * TILE_QUADS + quad];
-    *upper += four_rows(row, steps, scale_of(header), zero_of(header));
-    *lower += four_rows(row + 4u, steps, scale_of(header), zero_of(header));
+    unroll i in OWN_ROWS {
+        let at = 8u * TILE_ROWS + row * OWN_ROWS + i;
+        var own = vec4f(whole[i]);
+        if PRECISION != Q8 {
+            own -= zero_of(header) * bitcast<f32>(inputs[at + TILE_ROWS]);
+        }
+        sums[i] += own * (scale_of(header) * bitcast<f32>(inputs[at]));
+    }
 }

@@ -58,8 +58,11 @@ impl Batch {
     pub fn random(bench: &mut Bench, precision: Precision) -> Self {
         // Wide heads and long sequences come in separate cases, which keeps each one small.
         let (widest, longest) = [(MAX_HEAD_WIDTH, 40), (64, 130), (12, 1500)][bench.within(0..=2)];
-        let shape =
-            HeadShape { heads: bench.size(3), group: bench.size(3), width: bench.size(widest) };
+        let shape = HeadShape {
+            heads: bench.size(3),
+            group: bench.size(3),
+            width: bench.head_width(1, widest),
+        };
         Self::new(bench, shape, precision, longest, |bench, rows, columns| {
             storable(bench, precision, rows, columns)
         })
@@ -168,7 +171,8 @@ pub async fn attention_scores(bench: &mut Bench) {
 
 /// The queries are compared as they are, and the keys and values by attending to them.
 pub async fn rotate_and_store(bench: &mut Bench) {
-    let shape = HeadShape { heads: bench.size(2), group: bench.size(3), width: 1 + bench.size(80) };
+    let shape =
+        HeadShape { heads: bench.size(2), group: bench.size(3), width: bench.head_width(2, 81) };
     let (rows, turned) = (bench.size(40), 2 * bench.size(shape.width / 2));
     let (asked, held) = (shape.query_columns(), shape.columns());
     let qkv = bench.uniform(rows, asked + 2 * held, 1.5);

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use burn::tensor::Device;
 use sotto_kernels::{
     Choices, DeviceError, Penalty, PendingTokens, Pick, Picked, Precision, Restriction, Rule,
     Sampler, Timestamps, TokenSet, ops,
@@ -215,14 +216,17 @@ pub async fn pending_tokens_count_as_chosen(bench: &mut Bench) {
 }
 
 pub async fn a_broken_row_is_an_error(bench: &mut Bench) {
-    let (vocabulary, value) = (bench.size(300), [f32::NAN, f32::INFINITY][bench.within(0..=1)]);
+    let (vocabulary, value) = (bench.size(3000), [f32::NAN, f32::INFINITY][bench.within(0..=1)]);
     let sample =
         Pick::Sample { sampler: Sampler { top_k: 3, top_p: 0.5, ..Sampler::at(1.0) }, draw: 0.5 };
     let (row, pick) = (
         Row::random(bench, vocabulary),
         [Pick::Best(2), sample, Pick::Given(vec![0].into())][bench.within(0..=2)].clone(),
     );
-    let logits = Grid::from_fn(1, vocabulary, |_, _| value).on(&bench.device);
+    // On the CPU, one value that is not a number reaches every logit. A GPU can spoil any one alone.
+    let spoiled = (bench.device != Device::flex()).then(|| bench.within(0..=vocabulary - 1));
+    let at = |_, token| if spoiled.is_none_or(|it| it == token) { value } else { 1.0 };
+    let logits = Grid::from_fn(1, vocabulary, at).on(&bench.device);
     let result = ops::choose(logits, &[row.rule(pick, 0)], None).read().await;
     assert!(matches!(result, Err(DeviceError::NotANumber)), "seed {}: {result:?}", bench.seed);
 }

@@ -9,7 +9,7 @@ use super::{Bench, Grid};
 const TOP: f32 = 127.0;
 /// GELU's steepest slope, rounded up.
 const STEEPEST: f32 = 1.13;
-const QUANTISED: [Precision; 2] = [Precision::Q8, Precision::Q4];
+const QUANTIZED: [Precision; 2] = [Precision::Q8, Precision::Q4];
 const ACTIVATIONS: [Activation; 4] =
     [Activation::Identity, Activation::Gelu, Activation::GeluTanh, Activation::SwiGlu];
 
@@ -148,7 +148,7 @@ async fn exact_on_signed_levels(bench: &mut Bench, precision: Precision) {
 }
 
 pub async fn quantized_linear_loses_half_a_level_at_most(bench: &mut Bench) {
-    let precision = QUANTISED[bench.within(0..=1)];
+    let precision = QUANTIZED[bench.within(0..=1)];
     let mut layer = Layer::with(ACTIVATIONS[bench.within(0..=2)], bench, precision);
     // An outlier may coarsen its own block and no other.
     let outlier = bench.within(0..=layer.x.values.len() - 1);
@@ -171,7 +171,7 @@ pub async fn quantized_linear_holds_the_largest_sums(bench: &mut Bench) {
     let (rows, inputs, outputs) = (bench.size(9), bench.size(200), bench.size(20));
     let x = Grid::from_fn(rows, inputs, |row, input| f32::from(input % BLOCK != row));
     let weight = Grid::from_fn(outputs, inputs, |output, _| [1.0, -1.0][output % 2]);
-    for precision in QUANTISED {
+    for precision in QUANTIZED {
         Layer::bare(x.clone(), &weight, precision, bench).check(bench).await;
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod attention;
 pub mod choice;
+pub mod fusion;
 pub mod linear;
 pub mod mixing;
 pub mod rows;
@@ -32,6 +33,8 @@ macro_rules! checks {
             rows::gather,
             rows::norm,
             mixing::stock_and_fused_operations_in_any_order,
+            fusion::a_norm_before_a_matmul,
+            fusion::a_decode_step,
             attention::ragged_attention,
             attention::attention_with_huge_scores,
             attention::attention_scores,
@@ -76,6 +79,16 @@ impl Bench {
         }
         let edge = 1 << self.within(0..=most.ilog2() as usize);
         self.within(edge - 1..=edge + 1).clamp(1, most)
+    }
+
+    /// A GPU compiles shaders for each width of head, so it gets one of a few, which between them
+    /// take every path.
+    pub fn head_width(&mut self, least: usize, most: usize) -> usize {
+        let any = self.size(most).max(least);
+        let mut few =
+            [1, 6, 16, 36, 64, 133, 256].into_iter().filter(|width| (least..=most).contains(width));
+        let nearest = few.clone().find(|&width| width >= any).or(few.next_back());
+        nearest.filter(|_| self.device != Device::flex()).unwrap_or(any)
     }
 
     /// Values between `-scale` and `scale`.

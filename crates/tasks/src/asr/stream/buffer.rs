@@ -60,6 +60,10 @@ impl AudioBuffer {
 
     /// Adds samples. `on_voice` is told of a burst of voice each time that its end moves.
     pub(super) fn push(&mut self, samples: &[f32], mut on_voice: impl FnMut(Span)) {
+        if self.samples.len() + samples.len() > self.samples.capacity() {
+            // Doubling would leave many recordings with as much spare as they hold.
+            self.samples.reserve_exact(samples.len() + self.samples.len() / 4);
+        }
         self.samples.extend(samples);
         while self.scanned + FRAME as i64 <= self.end() {
             let first = (self.scanned - self.start) as usize;
