@@ -2,8 +2,8 @@
 //
 //   node scripts/build-js.mjs [scripts|types|cpu-relaxed|template|codecs|cpu|grammar|webgpu]...
 //
-// Each entry but the CLI is one ES module with no static imports, so it works wherever a user's bundler
-// copies it as an asset.
+// The CLI and the adapters import the library. Each other entry is one ES module with no static imports,
+// so it works wherever a user's bundler copies it as an asset.
 
 import { existsSync } from "node:fs";
 import { copyFile, mkdir, rm } from "node:fs/promises";
@@ -86,6 +86,27 @@ const worker = (options) => async (name) => {
   })(name);
 };
 
+/**
+ * An entry point on top of the library. It is built once for each of the library's two files, and
+ * imports that by its path, so that a page needs no import map.
+ * @param {import("esbuild").BuildOptions} [options]
+ * @returns {(name: string) => Promise<void>}
+ */
+const adapter = (options) => async (name) => {
+  const own = ["index.js", "sotto-error.js"].map((file) => join(root, "pkg/src", file));
+  for (const [file, library] of [
+    [name, "./index.js"],
+    [`node-${name}`, "./node.js"],
+  ]) {
+    /** @type {import("esbuild").Plugin["setup"]} */
+    const setup = (build) =>
+      build.onResolve({ filter: /\/(index|sotto-error)\.js$/ }, ({ path, resolveDir }) =>
+        own.includes(join(resolveDir, path)) ? { path: library, external: true } : undefined,
+      );
+    await bundle(`${name}/index.ts`, { plugins: [{ name: "library", setup }], ...options })(file);
+  }
+};
+
 const SCRIPTS = {
   // With its whitespace would go the comments that let a bundler leave unused parts out.
   index: bundle("index.ts", { minifySyntax: true, minifyIdentifiers: true }),
@@ -119,6 +140,9 @@ const SCRIPTS = {
     ],
     define: { SOTTO_VERSION: JSON.stringify(manifest(".").version) },
   }),
+  "web-speech": adapter(),
+  openai: adapter(),
+  react: adapter({ external: ["react"], banner: { js: '"use client";' } }),
   // libopus logs each bad packet, which the transcript reports as a gap.
   opus: bundle("media/decoders/libopus.ts", {
     minify: true,

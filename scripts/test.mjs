@@ -153,9 +153,10 @@ const steps = {
     await testFiles("tests/voice-models");
   },
 
-  firefox() {
+  async firefox() {
     const names = testsIn("tests/browser").filter((name) => FIREFOX_TESTS.test(name));
-    return testFiles("tests/browser", { browser: "firefox", names });
+    await testFiles("tests/browser", { browser: "firefox", names });
+    await testFiles("tests/package", { browser: "firefox", names: ["react"] });
   },
 
   webkit: () => testFiles("tests/webkit", { browser: "webkit" }),

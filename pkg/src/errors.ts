@@ -1,4 +1,6 @@
-import type { Transcript } from "./speech/types.js";
+import { SottoError } from "./sotto-error.js";
+
+export { SottoError };
 
 /** The stable codes of {@link SottoError}. `docs/errors.md` says when each is raised. */
 export type ErrorCode =
@@ -28,24 +30,6 @@ export type ErrorCode =
   | "already-iterated"
   | "disposed"
   | "internal";
-
-/** Every failure of the library. Branch on `code`; the message says what to do. */
-export class SottoError extends Error {
-  override readonly name = "SottoError";
-  readonly code: ErrorCode;
-  /** With `damaged-audio`: all that could be read. */
-  declare readonly transcript?: Transcript;
-
-  constructor(
-    code: ErrorCode,
-    message: string,
-    options?: ErrorOptions & { transcript?: Transcript },
-  ) {
-    super(message, options);
-    this.code = code;
-    if (options?.transcript) this.transcript = options.transcript;
-  }
-}
 
 /** One of the package's own files did not load. */
 export function missingAsset(url: string, cause?: unknown): SottoError {

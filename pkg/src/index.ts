@@ -47,7 +47,13 @@ export type {
   Update,
   Word,
 } from "./speech/types.js";
-export type { Sound, SpeakOptions, Voice, VoiceOptions } from "./synthesis/types.js";
+export type {
+  Sound,
+  SpeakOptions,
+  SynthesizeOptions,
+  Voice,
+  VoiceOptions,
+} from "./synthesis/types.js";
 export { loadVoice } from "./synthesis/voice.js";
 export { converse } from "./voice/converse.js";
 export type {

@@ -107,11 +107,23 @@ test("Vite 7's dev server works, which pre-bundles in another way", LIMIT, async
   await assertWorks(await newPage(t), await start(t, "dev"));
 });
 
-test("a Next build works, and renders the component on the server", LIMIT, async (t) => {
+test("a Next build works, and renders the components on the server", LIMIT, async (t) => {
   const { start } = await examples.next;
-  const url = await start(t, "start");
-  assert.match(await (await fetch(url)).text(), /<output>Loading the model</);
-  await assertWorks(await newPage(t), url);
+  const [page, url] = [await newPage(t), await start(t, "start")];
+  assert.match(await (await fetch(url)).text(), /<output>loading</);
+  const status = (text) => page.getByRole("status").filter({ hasText: text }).waitFor();
+  await page.goto(url);
+  await status("ready");
+  await page.getByLabel("Audio file").setInputFiles(SAMPLE.audio);
+  await page.getByRole("button", { name: "Transcribe" }).click();
+  const transcript = page.getByRole("blockquote").filter({ hasText: /./ });
+  assert.deepEqual(words(await transcript.textContent()), SAMPLE.words);
+
+  await page.getByRole("button", { name: "Dictate" }).click();
+  await page.getByRole("log").filter({ hasText: HEARD }).waitFor();
+  await page.getByRole("button", { name: "Stop" }).click();
+  await status("ready");
+  assert.deepEqual(app.errors.splice(0), []);
 });
 
 test("a webpack build works", LIMIT, async (t) => {

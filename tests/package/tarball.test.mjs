@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { execFile, execFileSync } from "node:child_process";
-import { readdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { after, before, test } from "node:test";
 import { promisify } from "node:util";
 import { runTool } from "../../scripts/lib/process.mjs";
@@ -33,6 +33,19 @@ test("it installs no other package", () => {
   assert.deepEqual(installed, ["sotto"]);
 });
 
+test("its README and docs link only to files that it holds", () => {
+  const folder = join(dir, "node_modules/sotto");
+  const pages = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith(".md"));
+  const links = pages.flatMap((page) => {
+    const prose = readFileSync(join(folder, page), "utf8").replaceAll(/```.*?```|`.*?`/gs, "");
+    const found = prose.matchAll(/(?:\]\(|(?:src|href)=")(?!\w+:|#)([^)"#]+)/g);
+    return Array.from(found, ([, path]) => ({ page, path }));
+  });
+  assert.ok(links.some(({ page }) => page === "README.md"));
+  const dead = links.filter(({ page, path }) => !existsSync(join(folder, dirname(page), path)));
+  assert.deepEqual(dead, []);
+});
+
 test("importing it in Node has no side effects", () => {
   write(
     "import.js",
@@ -40,6 +53,8 @@ test("importing it in Node has no side effects", () => {
     let requests = 0;
     globalThis.fetch = () => requests++;
     const { loadTranscriber, models } = await import("sotto");
+    await import("sotto/openai");
+    await import("sotto/web-speech");
     const stored = [await models.list(), await models.has("/model.gguf")];
     const globals = Reflect.ownKeys(globalThis).filter((key) => !before.has(key)).map(String);
     const timers = process.getActiveResourcesInfo().filter((kind) => kind === "Timeout");
@@ -109,6 +124,12 @@ test("its types stand alone in a strict app", async () => {
     "typed.ts",
     `import { loadTranscriber } from "sotto";
     import { convertModel } from "sotto/node";
+    import { createFetch } from "sotto/openai";
+    import { useDictation } from "sotto/react";
+    import { SpeechRecognition } from "sotto/web-speech";
+    export const local: typeof fetch = createFetch({ transcriber: loadTranscriber });
+    export const said: string = useDictation().text;
+    new SpeechRecognition().addEventListener("result", (event) => event.results[0][0].transcript);
     export const path: string = (await convertModel("openai/whisper-tiny")).path;
     const transcriber = await loadTranscriber();
     export const text: string = (await transcriber.transcribe(new Blob())).text;

@@ -1,11 +1,14 @@
 import type { ReactNode } from "react";
-import { SpeechToText } from "./speech-to-text";
+import { Dictation } from "./dictation";
+import { FileToText } from "./file-to-text";
 
+// The two components share one model.
 export default function Page(): ReactNode {
   return (
     <main>
       <h1>Speech to text</h1>
-      <SpeechToText />
+      <FileToText />
+      <Dictation />
     </main>
   );
 }

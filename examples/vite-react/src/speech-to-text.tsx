@@ -1,94 +1,69 @@
-import { type ChangeEvent, type ReactNode, useEffect, useState } from "react";
-import { type Listening, loadTranscriber, type Transcriber } from "sotto";
+import { type ChangeEvent, type ReactNode, useState } from "react";
+import { useDictation, useTranscriber } from "sotto/react";
+
+const LABELS = {
+  idle: "",
+  loading: "Loading the model",
+  ready: "Ready",
+  starting: "Listening",
+  listening: "Listening",
+  stopping: "Listening",
+  error: "",
+};
 
 export function SpeechToText(): ReactNode {
-  const [transcriber, setTranscriber] = useState<Transcriber>();
-  const [listening, setListening] = useState<Listening>();
-  const [isIdle, setIdle] = useState(false);
-  const [status, setStatus] = useState("Loading the model");
-  const [progress, setProgress] = useState(0);
-  const [text, setText] = useState("");
-
-  useEffect(() => {
-    const unmount = new AbortController();
-    const { signal } = unmount;
-    loadTranscriber(undefined, {
-      signal,
-      onProgress: ({ loaded, total }) => setProgress(total ? loaded / total : 0),
-    }).then(
-      (model) => {
-        signal.addEventListener("abort", () => model.dispose());
-        setTranscriber(model);
-        setStatus("Ready");
-        setIdle(true);
-      },
-      (error: Error) => signal.aborted || setStatus(error.message),
-    );
-    return () => unmount.abort();
-  }, []);
-
-  async function perform(
-    label: string,
-    task: (model: Transcriber) => Promise<void>,
-  ): Promise<void> {
-    if (!transcriber) return;
-    setIdle(false);
-    setStatus(label);
-    setProgress(0);
-    setText("");
-    try {
-      await task(transcriber);
-      setStatus("Ready");
-    } catch (error) {
-      setStatus((error as Error).message);
-    }
-    setListening(undefined);
-    setIdle(true);
-  }
+  // The two hooks share one model.
+  const { transcriber, progress } = useTranscriber();
+  const dictation = useDictation();
+  const [file, setFile] = useState<{ status: string; done: number; text?: string }>();
+  const status = file?.status ?? dictation.error?.message ?? LABELS[dictation.status];
+  const isBusy = status === "Transcribing";
 
   function transcribe({ target }: ChangeEvent<HTMLInputElement>): void {
-    const file = target.files?.[0];
-    if (!file) return;
+    const audio = target.files?.[0];
+    if (!audio || !transcriber) return;
     // Otherwise, choosing the same file again would fire no event.
     target.value = "";
-    perform("Transcribing", async (model) => {
-      const run = model.transcribe(file, {
+    dictation.reset();
+    setFile({ status: "Transcribing", done: 0 });
+    transcriber
+      .transcribe(audio, {
         onProgress: ({ seconds, totalSeconds }) =>
-          setProgress(totalSeconds ? seconds / totalSeconds : 0),
-      });
-      for await (const segment of run) setText((before) => `${before}${segment.text} `);
-    });
+          setFile({ status: "Transcribing", done: totalSeconds ? seconds / totalSeconds : 0 }),
+      })
+      .then(({ text }) => setFile({ status: "Ready", done: 1, text }))
+      .catch((error: Error) => setFile({ status: error.message, done: 0 }));
   }
 
-  function dictate(): void {
-    perform("Listening", async (model) => {
-      const run = model.listen();
-      setListening(run);
-      const utterances = new Map<number, string>();
-      for await (const update of run) {
-        utterances.set(update.id, update.text);
-        setText([...utterances.values()].join(" "));
-      }
-    });
+  function toggle(): void {
+    setFile(undefined);
+    if (dictation.isListening) dictation.stop();
+    else dictation.start();
   }
 
   return (
     <>
       <label>
         Audio file{" "}
-        <input type="file" accept="audio/*,video/*" disabled={!isIdle} onChange={transcribe} />
+        <input
+          type="file"
+          accept="audio/*,video/*"
+          disabled={!transcriber || isBusy || dictation.isListening}
+          onChange={transcribe}
+        />
       </label>
-      <button
-        type="button"
-        disabled={!isIdle && !listening}
-        onClick={() => (listening ? listening.stop() : dictate())}
-      >
-        {listening ? "Stop" : "Dictate"}
+      <button type="button" disabled={isBusy} onClick={toggle}>
+        {dictation.isListening ? "Stop" : "Dictate"}
       </button>
       <p>
-        <progress aria-label={status} value={progress} /> <output>{status}</output>
+        <progress
+          aria-label={status}
+          value={file?.done ?? progress?.loaded ?? 0}
+          max={progress?.total}
+        />{" "}
+        <output>{status}</output>
       </p>
-      <p role="log">{text}</p>
+      <p role="log">{file?.text ?? dictation.text}</p>
     </>
   );
 }

@@ -1,3 +1,4 @@
+import { DEFAULT_CHAT } from "../default-models.js";
 import { load } from "../load.js";
 import type { LoadOptions, ModelSource } from "../model.js";
 import * as is from "../options.js";
@@ -5,8 +6,6 @@ import { END_PROBABILITY, type PredictsEndings } from "./ending.js";
 import { generate } from "./generate.js";
 import { PROMPT, readPrompt } from "./options.js";
 import type { Chat, ChatOptions } from "./types.js";
-
-const DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct";
 
 const OPTIONS: is.Checks<Omit<ChatOptions, keyof LoadOptions>> = {
   contextLength: is.number(2, 2 ** 24, true),
@@ -16,7 +15,7 @@ const OPTIONS: is.Checks<Omit<ChatOptions, keyof LoadOptions>> = {
 /** Loads a language model in a worker of its own, and resolves once it is warm. */
 export async function loadChat(source?: ModelSource, options?: ChatOptions): Promise<Chat> {
   const cache = is.readOptions(options, OPTIONS);
-  const { model, bridge, loaded } = await load(source ?? DEFAULT_MODEL, options, {
+  const { model, bridge, loaded } = await load(source ?? DEFAULT_CHAT, options, {
     task: "chat",
     cache,
   });

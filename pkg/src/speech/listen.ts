@@ -83,9 +83,11 @@ export function listen(
       isPulling = true;
       pump(source, sampleRate ?? DEFAULT_SAMPLE_RATE, feed);
       await started.promise;
-    } else if (!worklet) {
+    } else if (!worklet || typeof document === "undefined") {
+      const place = worklet ? "a worker cannot open one" : "this is no browser";
+      const problem = `Only a page has a microphone, and ${place}.`;
       const advice = "Give `listen` an async iterable of Float32Array.";
-      throw new SottoError("microphone-unavailable", `Only a browser has a microphone. ${advice}`);
+      throw new SottoError("microphone-unavailable", `${problem} ${advice}`);
     } else {
       const { ended } = feed;
       // Nobody is asked for the microphone on behalf of options that the model refuses.

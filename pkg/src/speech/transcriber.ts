@@ -1,11 +1,10 @@
 import { fetchWorklet, type Worklet } from "../capture/stream.js";
+import { DEFAULT_TRANSCRIBER } from "../default-models.js";
 import { load } from "../load.js";
 import type { LoadOptions, ModelSource } from "../model.js";
 import { listen } from "./listen.js";
 import { transcribe } from "./transcribe.js";
 import type { Transcriber } from "./types.js";
-
-const DEFAULT_MODEL = "openai/whisper-tiny";
 
 /** Loads a speech model in a worker of its own, and resolves once it is warm. */
 export async function loadTranscriber(
@@ -14,7 +13,7 @@ export async function loadTranscriber(
 ): Promise<Transcriber> {
   let worklet: Worklet | undefined;
   const { model, bridge } = await load(
-    source ?? DEFAULT_MODEL,
+    source ?? DEFAULT_TRANSCRIBER,
     options,
     { task: "speech" },
     async (signal) => {

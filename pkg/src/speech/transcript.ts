@@ -6,6 +6,12 @@ export const UNSPACED =
 /** Thai and its neighbours put a space between phrases, which Chinese and Japanese do not. */
 const CJK = /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}！-～]/u;
 
+/** `text`, with the space that it needs after `before`. */
+export function following(before: string | undefined, text: string): string {
+  const isJoined = !before || !text || (CJK.test(before.slice(-1)) && CJK.test(text.charAt(0)));
+  return isJoined ? text : ` ${text}`;
+}
+
 /** Gathers a run's segments. */
 export class TranscriptBuilder {
   duration = 0;
@@ -44,11 +50,7 @@ export class TranscriptBuilder {
   build(): Transcript {
     const segments = this.#segments;
     const [most] = [...this.#spoken].sort(([, a], [, b]) => b - a);
-    const spaced = segments.map(({ text }, index) => {
-      const before = segments[index - 1]?.text;
-      const joined = !before || (CJK.test(before.slice(-1)) && CJK.test(text.charAt(0)));
-      return joined ? text : ` ${text}`;
-    });
+    const spaced = segments.map(({ text }, index) => following(segments[index - 1]?.text, text));
     const language = most?.[0] ?? this.language ?? "und";
     const gaps = this.#gaps.toSorted((a, b) => a.start - b.start);
     return { text: spaced.join(""), language, duration: this.duration, segments, gaps };

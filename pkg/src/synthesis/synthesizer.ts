@@ -8,12 +8,16 @@ import type { Cue } from "./cue.js";
 import type { Player } from "./player.js";
 import { nothingToSay, PAUSE_SECONDS, sentencesOf } from "./text.js";
 import { Timeline } from "./timeline.js";
-import type { Sound, SpeakOptions } from "./types.js";
+import type { Sound, SpeakOptions, SynthesizeOptions } from "./types.js";
 
 /** In characters. What is synthesized is all kept, and this is about an hour, or 300 MB. */
 const LONGEST = { synthesized: 50_000, spoken: 1_000_000 };
 
 const OPTIONS: is.Checks<SpeakOptions> = { speed: is.number(0.25, 4), signal: is.abortSignal };
+const SYNTHESIZE: is.Checks<SynthesizeOptions> = {
+  ...OPTIONS,
+  outputSampleRate: is.number(8000, 48_000, true),
+};
 
 export class Synthesizer {
   readonly #bridge: Bridge;
@@ -24,8 +28,9 @@ export class Synthesizer {
     [this.#bridge, this.#sampleRate, this.#player] = [bridge, sampleRate, player];
   }
 
-  synthesize(text: string, options?: SpeakOptions): Run<Float32Array, Sound> {
-    const [sampleRate, pieces] = [this.#sampleRate, [] as Float32Array[]];
+  synthesize(text: string, options?: SynthesizeOptions): Run<Float32Array, Sound> {
+    const pieces: Float32Array[] = [];
+    let sampleRate = this.#sampleRate;
     const runner = new Runner<Float32Array, Sound>(() => ({ samples: joined(pieces), sampleRate }));
     function give(samples: Float32Array): void {
       pieces.push(samples);
@@ -33,7 +38,8 @@ export class Synthesizer {
       runner.parts.push(samples.slice());
     }
     runner.start(async () => {
-      const { speed = 1, signal } = is.readOptions(options, OPTIONS);
+      const { speed = 1, signal, outputSampleRate } = is.readOptions(options, SYNTHESIZE);
+      sampleRate = outputSampleRate ?? sampleRate;
       runner.obey(signal);
       const longest = LONGEST.synthesized * Math.min(speed, 1);
       const sentences = sentencesOf(text, Math.floor(longest), ", or use `speak`");

@@ -12,6 +12,11 @@ export interface SpeakOptions {
   signal?: AbortSignal;
 }
 
+export interface SynthesizeOptions extends SpeakOptions {
+  /** From 8,000 to 48,000. Default: the voice's `sampleRate`. */
+  outputSampleRate?: number;
+}
+
 /** Mono, from -1 to 1. */
 export interface Sound {
   samples: Float32Array;
@@ -24,7 +29,7 @@ export interface Voice extends Model {
   /** What is being played: for an avatar, a meter or a call. */
   readonly stream: MediaStream;
   /** Yields samples as they are made. */
-  synthesize(text: string, options?: SpeakOptions): Run<Float32Array, Sound>;
+  synthesize(text: string, options?: SynthesizeOptions): Run<Float32Array, Sound>;
   /** Plays the text after any that was given before, and resolves when it has been heard. */
   speak(text: string, options?: SpeakOptions): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import { DEFAULT_VOICE } from "../default-models.js";
 import { SottoError } from "../errors.js";
 import { load } from "../load.js";
 import { foreignLanguageOf } from "../loading/voice-names.js";
@@ -8,8 +9,6 @@ import { Output } from "./output.js";
 import { Player } from "./player.js";
 import { Synthesizer } from "./synthesizer.js";
 import type { Voice, VoiceOptions } from "./types.js";
-
-const DEFAULT_VOICE = "en_US-ljspeech-medium";
 
 const OPTIONS: is.Checks<Omit<VoiceOptions, keyof LoadOptions>> = {
   speaker: is.checked("a name or a number", (it) => ["string", "number"].includes(typeof it)),

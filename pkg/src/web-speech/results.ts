@@ -1,0 +1,100 @@
+import { withoutPunctuation } from "../speech/punctuation.js";
+import { following } from "../speech/transcript.js";
+import type { Update } from "../speech/types.js";
+import { SpeechRecognitionEvent } from "./events.js";
+
+/** A WebIDL interface with an indexed getter. */
+export class IndexedList<Item> {
+  readonly [index: number]: Item;
+  declare readonly length: number;
+
+  constructor(items: readonly Item[] = []) {
+    Object.assign(this, items);
+    Object.defineProperty(this, "length", { value: items.length, configurable: true });
+  }
+
+  /** `null` past the end, which the DOM's own types leave out too. */
+  item(index: number): Item {
+    return (this[index >>> 0] ?? null) as Item;
+  }
+
+  *[Symbol.iterator](): Generator<Item, undefined, unknown> {
+    for (let index = 0; index < this.length; index++) yield this.item(index);
+  }
+}
+
+export class SpeechRecognitionAlternative {
+  constructor(
+    readonly transcript: string,
+    /** The mean probability of its words. */
+    readonly confidence: number,
+  ) {}
+}
+
+export class SpeechRecognitionResult extends IndexedList<SpeechRecognitionAlternative> {
+  readonly #isFinal: boolean;
+
+  constructor(alternative: SpeechRecognitionAlternative, isFinal: boolean) {
+    super([Object.freeze(alternative)]);
+    this.#isFinal = isFinal;
+    Object.freeze(this);
+  }
+
+  get isFinal(): boolean {
+    return this.#isFinal;
+  }
+}
+
+export class SpeechRecognitionResultList extends IndexedList<SpeechRecognitionResult> {}
+
+/** Turns a session's updates into its `result` and `nomatch` events. */
+export class Results {
+  readonly #finals: SpeechRecognitionResult[] = [];
+  /** The text of the interim result that was last given, while it stands. */
+  #interim: string | undefined;
+  readonly #wantsInterims: boolean;
+  readonly #wantsPunctuation: boolean;
+
+  constructor(interimResults: boolean, unspokenPunctuation: boolean) {
+    this.#wantsInterims = interimResults;
+    this.#wantsPunctuation = unspokenPunctuation;
+  }
+
+  get finalCount(): number {
+    return this.#finals.length;
+  }
+
+  take({ text, words = [], isFinal }: Update): SpeechRecognitionEvent[] {
+    const spoken = this.#wantsPunctuation ? text : withoutPunctuation(text);
+    const transcript = following(this.#finals.at(-1)?.item(0).transcript, spoken);
+    const sum = words.reduce((sum, { probability }) => sum + probability, 0);
+    const alternative = new SpeechRecognitionAlternative(transcript, sum / (words.length || 1));
+    const events: SpeechRecognitionEvent[] = [];
+    if (!transcript) {
+      if (this.#interim) events.push(this.#event("result"));
+      this.#interim = undefined;
+      return events;
+    }
+    // react-speech-recognition drops a final as a duplicate unless an interim result came before it.
+    if (this.#wantsInterims && (isFinal ? !this.#interim : this.#interim !== transcript)) {
+      events.push(this.#event("result", new SpeechRecognitionResult(alternative, false)));
+      this.#interim = transcript;
+    }
+    if (isFinal) {
+      const result = new SpeechRecognitionResult(alternative, true);
+      events.push(this.#event("result", result));
+      this.#finals.push(result);
+      this.#interim = undefined;
+    }
+    return events;
+  }
+
+  noMatch(): SpeechRecognitionEvent {
+    return this.#event("nomatch");
+  }
+
+  #event(type: string, ...changed: SpeechRecognitionResult[]): SpeechRecognitionEvent {
+    const results = new SpeechRecognitionResultList([...this.#finals, ...changed]);
+    return new SpeechRecognitionEvent(type, { resultIndex: this.#finals.length, results });
+  }
+}
