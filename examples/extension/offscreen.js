@@ -2,6 +2,8 @@ import { loadTranscriber } from "./node_modules/sotto/pkg/dist/index.js";
 
 /** About two lines. */
 const LONGEST_CAPTION = 140;
+/** How long a caption stays when no other follows. */
+const LINGER_MS = 5000;
 
 const query = new URLSearchParams(location.search);
 const tabId = Number(query.get("tab"));
@@ -29,7 +31,10 @@ async function caption() {
     },
   });
   send("Listening");
+  let clearing = setTimeout(send, LINGER_MS, "");
   for await (const { text } of transcriber.listen(stream)) {
+    clearTimeout(clearing);
+    clearing = setTimeout(send, LINGER_MS, "");
     const end = text.slice(-LONGEST_CAPTION);
     send(end === text ? text : `…${end.replace(/^\S{0,20} /, "")}`);
   }

@@ -20,7 +20,8 @@ const app = await launch({
   mounts: {
     "/page.mjs": path("../support/page.mjs"),
     "/kit.mjs": path("../support/recognition.mjs"),
-    "/speech.ogg": SAMPLE.audio,
+    // Its first clause, which has no pause.
+    "/speech.ogg": await convert(SAMPLE.audio, "ogg", ["-t", "3.7"]),
     "/gated": (...exchange) => opened.then(() => serveHub(...exchange)),
     "/open-gate": (_, response) => gate.open(response.end()),
   },
@@ -125,7 +126,7 @@ test("words that are said while the model downloads are recognized", async () =>
     .at(-1)
     .list.map(({ transcript }) => transcript)
     .join("");
-  assert.match(text, /you say.*computer\.$/i);
+  assert.match(text, /you say.*computer[.,]$/i);
   assert.ok(!seen.log.includes("interim"));
   assert.deepEqual([seen.log.at(-1), seen.state], ["end", "live"]);
 });
@@ -150,7 +151,7 @@ test("events and results come in their order, whichever way a session ends", asy
     for (const { recognition } of [silent, stopped]) recognition.start(quiet.track);
     await until(() => Object.values(sessions).every(({ log }) => log.length > 0));
     await voice.play("/speech.ogg");
-    await single.next("end");
+    await ends[0];
     await voice.play("/speech.ogg");
     voice.track.stop();
     await Promise.all(ends);

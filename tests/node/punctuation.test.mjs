@@ -16,12 +16,12 @@ test("the marks between words go", () => {
     ["¿Qué tal? ¡Bien!", "Qué tal Bien"],
     ["« Bonjour » : ça va ?", "Bonjour ça va"],
     ["你好，世界。好吗?好", "你好世界好吗好"],
-    ["- Yes - no—maybe.", "Yes no maybe"],
-    ["It costs 5.", "It costs 5"],
+    ["- Yes, no—maybe.", "Yes no maybe"],
+    ["It costs 5. Or 6.", "It costs 5 Or 6"],
     ["At 5 p.m., please.", "At 5 p.m. please"],
     ["...", ""],
   ]) {
-    assert.equal(withoutPunctuation(written), said);
+    assert.equal(withoutPunctuation(written, "en-US"), said);
   }
 });
 

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 import { findChromium } from "../../scripts/lib/programs.mjs";
 import { pack } from "../../scripts/lib/tarball.mjs";
@@ -13,7 +14,9 @@ import { serveRemoteHosts } from "../support/remote-hosts.mjs";
 // A busy machine drops a little of a tab's audio, so any of these will do.
 const HEARD = /you say|into text|your own|computer/i;
 
-test("the extension captions a tab, until it is clicked again", { timeout: 180_000 }, async (t) => {
+test("the extension captions a tab, until a click or the tab's end", {
+  timeout: 180_000,
+}, async (t) => {
   const packed = await pack();
   const { dir } = await installExample("extension", packed.dir);
   const hosts = await serveRemoteHosts();
@@ -50,4 +53,9 @@ test("the extension captions a tab, until it is clicked again", { timeout: 180_0
   await click();
   await caption.waitFor({ state: "detached" });
   assert.equal(await documents(), 0);
+
+  await click();
+  await caption.filter({ hasText: HEARD }).waitFor();
+  await page.close();
+  while ((await documents()) > 0) await sleep(100, undefined, { signal: t.signal });
 });

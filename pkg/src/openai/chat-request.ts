@@ -35,12 +35,13 @@ export function readChatRequest(params: Params): ChatRequest {
   const count = is.number(1, Infinity, true);
   const older = params.optional("max_tokens", count);
   const streamOptions = new Params(params.raw("stream_options") ?? {}, "stream_options");
+  const { jsonSchema, instruction } = readFormat(params);
   const request: ChatRequest = {
     model: params.optional("model", text) ?? idOf("chat"),
-    messages,
+    messages: instruction ? withInstruction(messages, instruction) : messages,
     options: {
       ...readTools(params),
-      jsonSchema: readFormat(params),
+      jsonSchema,
       maxTokens: params.optional("max_completion_tokens", count) ?? older,
       temperature: params.optional("temperature", is.number(0, 2)),
       topP: params.optional("top_p", is.number(0, 1)),
@@ -163,11 +164,27 @@ function readTools(params: Params): Pick<GenerateOptions, "tools" | "toolChoice"
   };
 }
 
-function readFormat(params: Params): object | undefined {
-  if (params.raw("response_format") === undefined) return undefined;
+/** OpenAI's models read the schema, so prompts written for them leave its fields unexplained. */
+function readFormat(params: Params): { jsonSchema?: object; instruction?: string } {
+  if (params.raw("response_format") === undefined) return {};
   const format = params.child("response_format");
   const type = format.required("type", is.oneOf("text", "json_object", "json_schema"));
-  if (type === "text") return undefined;
-  if (type === "json_object") return ANY_OBJECT;
-  return format.child("json_schema").optional("schema", object) ?? ANY_OBJECT;
+  if (type === "text") return {};
+  if (type === "json_object") return { jsonSchema: ANY_OBJECT };
+  const given = format.child("json_schema");
+  const jsonSchema = given.optional("schema", object) ?? ANY_OBJECT;
+  const shown = JSON.stringify({ ...jsonSchema, $schema: undefined });
+  const lines = [
+    given.optional("description", text),
+    `Reply in JSON that follows this schema: ${shown}`,
+  ];
+  return { jsonSchema, instruction: lines.filter(Boolean).join("\n") };
+}
+
+/** Some chat templates take only one system message. */
+function withInstruction(messages: Message[], instruction: string): Message[] {
+  const [first, ...rest] = messages;
+  return first?.role === "system"
+    ? [{ ...first, content: `${first.content}\n\n${instruction}` }, ...rest]
+    : [{ role: "system", content: instruction }, ...messages];
 }

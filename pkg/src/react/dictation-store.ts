@@ -91,11 +91,11 @@ export class DictationStore {
 
   readonly stop = (): void => {
     const take = this.#takes.at(-1);
-    if (!take) return;
-    if (!take.listening) return this.#end(take);
-    take.phase = "stopping";
-    take.listening.stop();
-    this.#publish();
+    if (take?.listening) {
+      take.phase = "stopping";
+      take.listening.stop();
+      this.#publish();
+    } else if (take) this.#end(take);
   };
 
   readonly reset = (): void => {

@@ -34,8 +34,8 @@ export interface Dictation {
 
 export function useDictation(model?: ModelSource, options?: DictationOptions): Dictation {
   const [store] = useState(() => new DictationStore());
-  const [hasStarted, setHasStarted] = useState(false);
-  const enabled = hasStarted || options?.enabled;
+  const [isWoken, setWoken] = useState(false);
+  const enabled = isWoken || options?.enabled;
   const load = useTranscriber(model, { ...options, enabled });
   const state = useSyncExternalStore(store.subscribe, store.snapshot, () => EMPTY);
 
@@ -49,7 +49,7 @@ export function useDictation(model?: ModelSource, options?: DictationOptions): D
     const { model, options } = latest.current;
     const now = (): DictationOptions => latest.current.options ?? {};
     transcribers.retry(transcribers.keyOf(model, options));
-    setHasStarted(true);
+    setWoken(options?.enabled === false);
     store.start(
       () => transcribers.hold(model, options),
       {

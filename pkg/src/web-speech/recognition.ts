@@ -154,10 +154,8 @@ export class SpeechRecognition extends EventTarget {
     Object.assign(this.#phrases, checked, { length: checked.length });
   }
 
-  /** Listens to `audioTrack`, which it leaves running, or else to the microphone. */
-  start(audioTrack?: MediaStreamTrack): void {
-    // `button.onclick = recognition.start.bind(recognition)` passes an event, as older browsers allow.
-    const track = audioTrack instanceof Event ? undefined : audioTrack;
+  /** Listens to `track`, which it leaves running, or else to the microphone. */
+  start(track?: MediaStreamTrack): void {
     if (track !== undefined && typeof track?.kind !== "string") {
       throw new TypeError(
         "`start` takes a MediaStreamTrack, such as `stream.getAudioTracks()[0]`.",

@@ -2,6 +2,7 @@ import { withoutPunctuation } from "../speech/punctuation.js";
 import { following } from "../speech/transcript.js";
 import type { Update } from "../speech/types.js";
 import { SpeechRecognitionEvent } from "./events.js";
+import type { Settings } from "./session.js";
 
 /** A WebIDL interface with an indexed getter. */
 export class IndexedList<Item> {
@@ -52,12 +53,10 @@ export class Results {
   readonly #finals: SpeechRecognitionResult[] = [];
   /** The text of the interim result that was last given, while it stands. */
   #interim: string | undefined;
-  readonly #wantsInterims: boolean;
-  readonly #wantsPunctuation: boolean;
+  readonly #settings: Settings;
 
-  constructor(interimResults: boolean, unspokenPunctuation: boolean) {
-    this.#wantsInterims = interimResults;
-    this.#wantsPunctuation = unspokenPunctuation;
+  constructor(settings: Settings) {
+    this.#settings = settings;
   }
 
   get finalCount(): number {
@@ -65,7 +64,8 @@ export class Results {
   }
 
   take({ text, words = [], isFinal }: Update): SpeechRecognitionEvent[] {
-    const spoken = this.#wantsPunctuation ? text : withoutPunctuation(text);
+    const { interimResults, unspokenPunctuation, language } = this.#settings;
+    const spoken = unspokenPunctuation ? text : withoutPunctuation(text, language);
     const transcript = following(this.#finals.at(-1)?.item(0).transcript, spoken);
     const sum = words.reduce((sum, { probability }) => sum + probability, 0);
     const alternative = new SpeechRecognitionAlternative(transcript, sum / (words.length || 1));
@@ -76,7 +76,7 @@ export class Results {
       return events;
     }
     // react-speech-recognition drops a final as a duplicate unless an interim result came before it.
-    if (this.#wantsInterims && (isFinal ? !this.#interim : this.#interim !== transcript)) {
+    if (interimResults && (isFinal ? !this.#interim : this.#interim !== transcript)) {
       events.push(this.#event("result", new SpeechRecognitionResult(alternative, false)));
       this.#interim = transcript;
     }

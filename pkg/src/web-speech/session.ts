@@ -59,7 +59,7 @@ export class Session {
   constructor(target: EventTarget, settings: Settings, track: MediaStreamTrack | undefined) {
     this.#target = target;
     this.#settings = settings;
-    this.#results = new Results(settings.interimResults, settings.unspokenPunctuation);
+    this.#results = new Results(settings);
     this.#recording = new Recording(this.#over.signal, (rms) => {
       if (rms > SOUND_RMS && this.#stages.has("audio")) this.#begin("sound");
     });

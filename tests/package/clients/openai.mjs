@@ -54,13 +54,24 @@ export async function useClients({ client, fetch }, audio) {
     calls.push(args);
     return "It is 17 degrees in Oslo.";
   };
-  const runner = client.chat.completions.runTools({
+  const weather = {
     model: "gpt-4o",
-    messages: [{ role: "user", content: "What's the weather in Oslo?" }],
     tools: [{ type: "function", function: { ...WEATHER, parse: JSON.parse, function: forecast } }],
-    max_tokens: 30,
+  };
+  // The smallest model seldom calls a tool unless it must.
+  const runner = client.chat.completions.runTools({
+    ...weather,
+    messages: [{ role: "user", content: "What's the weather in Oslo?" }],
+    tool_choice: { type: "function", function: { name: WEATHER.name } },
   });
-  const told = await runner.finalContent();
+  await runner.done();
+  const { messages } = runner;
+  const { choices } = await client.chat.completions.create({
+    ...weather,
+    messages,
+    max_tokens: 20,
+  });
+  const told = choices[0].message.content;
 
   const { data } = await client.embeddings.create({ model: "text-embedding-3-small", input: text });
 
