@@ -57,4 +57,8 @@ async function relay({ tabId, text, isOver }) {
 const inTurn = (step) => void navigator.locks.request("captions", step);
 
 chrome.action.onClicked.addListener((tab) => inTurn(() => toggle(tab.id)));
+chrome.tabs.onUpdated.addListener((tabId, _, { url }) => {
+  // A click grants access to one site. Once the tab has left that, its address is hidden too.
+  if (!url) inTurn(() => relay({ tabId, text: "", isOver: true }));
+});
 chrome.runtime.onMessage.addListener((caption) => inTurn(() => relay(caption)));

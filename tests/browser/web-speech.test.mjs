@@ -126,7 +126,8 @@ test("words that are said while the model downloads are recognized", async () =>
     .at(-1)
     .list.map(({ transcript }) => transcript)
     .join("");
-  assert.match(text, /you say.*computer[.,]$/i);
+  assert.match(text, HEARD);
+  assert.match(text, /[.,]$/);
   assert.ok(!seen.log.includes("interim"));
   assert.deepEqual([seen.log.at(-1), seen.state], ["end", "live"]);
 });

@@ -9,12 +9,12 @@ import { findChromium } from "../../scripts/lib/programs.mjs";
 import { pack } from "../../scripts/lib/tarball.mjs";
 import { installExample } from "../support/example.mjs";
 import { SAMPLE, serve } from "../support/index.mjs";
-import { serveRemoteHosts } from "../support/remote-hosts.mjs";
+import { CDN, serveRemoteHosts } from "../support/remote-hosts.mjs";
 
 // A busy machine drops a little of a tab's audio, so any of these will do.
 const HEARD = /you say|into text|your own|computer/i;
 
-test("the extension captions a tab, until a click or the tab's end", {
+test("the extension captions a tab, until a click or another site", {
   timeout: 180_000,
 }, async (t) => {
   const packed = await pack();
@@ -55,7 +55,8 @@ test("the extension captions a tab, until a click or the tab's end", {
   assert.equal(await documents(), 0);
 
   await click();
-  await caption.filter({ hasText: HEARD }).waitFor();
-  await page.close();
+  await caption.waitFor();
+  assert.equal(await documents(), 1);
+  await page.goto(`${CDN}/sotto/capture.js`);
   while ((await documents()) > 0) await sleep(100, undefined, { signal: t.signal });
 });

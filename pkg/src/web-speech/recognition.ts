@@ -28,10 +28,8 @@ export interface SpeechRecognitionEventMap {
 }
 
 type Type = keyof SpeechRecognitionEventMap;
-type Listener<T extends Type> = (
-  this: SpeechRecognition,
-  event: SpeechRecognitionEventMap[T],
-) => unknown;
+/** With a `this`, a recognizer could not be assigned to the type of the browser's own. */
+type Listener<T extends Type> = (event: SpeechRecognitionEventMap[T]) => unknown;
 type Listens<Options> = {
   <T extends Type>(type: T, listener: Listener<T>, options?: boolean | Options): void;
   (

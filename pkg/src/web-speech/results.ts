@@ -19,8 +19,8 @@ export class IndexedList<Item> {
     return (this[index >>> 0] ?? null) as Item;
   }
 
-  *[Symbol.iterator](): Generator<Item, undefined, unknown> {
-    for (let index = 0; index < this.length; index++) yield this.item(index);
+  [Symbol.iterator](): ReturnType<Item[]["values"]> {
+    return Array.prototype.values.call(this);
   }
 }
 
@@ -33,16 +33,12 @@ export class SpeechRecognitionAlternative {
 }
 
 export class SpeechRecognitionResult extends IndexedList<SpeechRecognitionAlternative> {
-  readonly #isFinal: boolean;
+  readonly isFinal: boolean;
 
   constructor(alternative: SpeechRecognitionAlternative, isFinal: boolean) {
     super([Object.freeze(alternative)]);
-    this.#isFinal = isFinal;
+    this.isFinal = isFinal;
     Object.freeze(this);
-  }
-
-  get isFinal(): boolean {
-    return this.#isFinal;
   }
 }
 
