@@ -27,6 +27,10 @@ const MORE_VOICES = {
     "en_GB/cori/high/en_GB-cori-high",
   ),
 };
+const PARAKEETS = {
+  "nvidia/parakeet-tdt-0.6b-v3": ["config.json", "tokenizer.json", "model.safetensors"],
+  "nvidia/parakeet-ctc-0.6b": ["config.json", "tokenizer.json", "model.safetensors"],
+};
 const MODELS = {
   "rhasspy/piper-voices": voices("en_US/ljspeech/medium/en_US-ljspeech-medium"),
   "openai/whisper-tiny": [...FILES, "vocab.json", "merges.txt", "added_tokens.json"],
@@ -143,7 +147,11 @@ const steps = {
 
   browser: () => testFiles("tests/browser"),
 
-  "speech-models": () => testFiles("tests/speech-models", { minutes: 120 }),
+  async "speech-models"() {
+    await download(PARAKEETS);
+    await rust("cargo", ["test", "--workspace", "parakeet", "--", "--ignored"]);
+    await testFiles("tests/speech-models", { minutes: 120 });
+  },
 
   "chat-models": () => testFiles("tests/chat-models", { minutes: 60 }),
 

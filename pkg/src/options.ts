@@ -16,6 +16,7 @@ export type Checks<Options> = { [Name in keyof Options]-?: Check<NonNullable<Opt
 const ALIASES: Record<string, string[]> = {
   language: ["lang", "languagecode"],
   prompt: ["initialprompt"],
+  vocabulary: ["hotwords", "keyterms", "keywords", "phrases", "vocab", "wordboost"],
   beamSize: ["numbeams", "beams"],
   sampleRate: ["samplingrate"],
   vad: ["vadfilter"],

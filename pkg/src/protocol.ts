@@ -148,6 +148,7 @@ export interface SpeechSettings {
   language?: string;
   task?: "transcribe" | "translate";
   prompt?: string;
+  vocabulary?: readonly string[];
   beamSize?: number;
   wordTimestamps?: boolean;
   vad?: boolean;

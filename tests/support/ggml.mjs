@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { half } from "./safetensors.mjs";
 
-const words = (...values) => Buffer.from(Uint32Array.from(values).buffer);
+export const words = (...values) => Buffer.from(Uint32Array.from(values).buffer);
 const halves = (values) =>
   Buffer.from(Uint16Array.from(new Uint32Array(Float32Array.from(values).buffer), half).buffer);
 
@@ -39,7 +39,7 @@ const inBlocks = (size, pack) => (values) => {
 };
 
 /** Each type's number as a tensor's and as a file's, and its bytes for some values. */
-const TYPES = {
+export const TYPES = {
   f32: { id: 0, file: 0, encode: (values) => Buffer.from(values.buffer) },
   f16: { id: 1, file: 1, encode: halves },
   q8_0: {

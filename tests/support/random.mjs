@@ -14,7 +14,7 @@ export function uniform(seed) {
   };
 }
 
-export const product = (sizes) => sizes.reduce((a, b) => a * b);
+export const product = (sizes) => sizes.reduce((a, b) => a * b, 1);
 
 export const json = (value) => Buffer.from(JSON.stringify(value));
 

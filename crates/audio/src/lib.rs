@@ -1,5 +1,6 @@
 //! From whatever was recorded to what a speech model reads. Nothing here knows about tensors.
 
+mod filter_bank;
 mod intake;
 mod level;
 mod mel;
@@ -7,8 +8,8 @@ mod resample;
 mod voice;
 
 pub use intake::{AudioError, Intake, SAMPLE_RATES};
-pub use level::{normalized, rms};
-pub use mel::{HOP, LogMel};
+pub use level::{audible, normalized, rms};
+pub use mel::{HOP, LogMel, NemoLogMel};
 pub use resample::Converter;
 pub use voice::{FRAME, VoiceDetector};
 

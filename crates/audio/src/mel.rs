@@ -1,65 +1,49 @@
-//! Whisper's log-mel spectrogram.
+//! The log-mel spectrograms that Whisper and NeMo's models read.
 
 use std::f64::consts::TAU;
-use std::sync::Arc;
 
-use realfft::{RealFftPlanner, RealToComplex};
-
-use crate::SAMPLE_RATE;
+use crate::filter_bank::FilterBank;
 
 /// Samples between frames.
 pub const HOP: usize = 160;
-const FFT: usize = 400;
-/// Decades kept below the loudest bin.
-const DYNAMIC_RANGE: f32 = 8.0;
-const LOWEST_POWER: f32 = 1e-10;
+/// Samples in a frame.
+const WINDOW: usize = 400;
 
-/// One triangle of the filter bank, without its zeros.
-struct Filter {
-    first: usize,
-    weights: Vec<f32>,
+fn hann(period: usize) -> Vec<f32> {
+    (0..WINDOW).map(|i| (0.5 - 0.5 * (TAU * i as f64 / period as f64).cos()) as f32).collect()
 }
 
+/// Whisper's.
 pub struct LogMel {
-    fft: Arc<dyn RealToComplex<f32>>,
+    bank: FilterBank,
     window: Vec<f32>,
-    filters: Vec<Filter>,
 }
 
 impl LogMel {
+    /// Decades kept below the loudest bin.
+    const DYNAMIC_RANGE: f32 = 8.0;
+    const LOWEST_POWER: f32 = 1e-10;
+
     pub fn new(bins: usize) -> Self {
-        let hann = |i| (0.5 - 0.5 * (TAU * i as f64 / FFT as f64).cos()) as f32;
-        Self {
-            fft: RealFftPlanner::new().plan_fft_forward(FFT),
-            window: (0..FFT).map(hann).collect(),
-            filters: (0..bins).map(|bin| filter(bin, bins)).collect(),
-        }
+        Self { bank: FilterBank::new(bins, WINDOW), window: hann(WINDOW) }
     }
 
     /// `[frames, bins]` for `samples`, padded with zeros to `frames * HOP`.
     pub fn compute(&self, samples: &[f32], frames: usize) -> Vec<f32> {
-        let bins = self.filters.len();
-        let mut mel = vec![LOWEST_POWER.log10(); frames * bins];
-        let (mut input, mut spectrum) = (self.fft.make_input_vec(), self.fft.make_output_vec());
-        let mut scratch = self.fft.make_scratch_vec();
-        let sounding = (samples.len() + FFT / 2).div_ceil(HOP);
+        let (bins, mut analyzer) = (self.bank.bins(), self.bank.analyzer());
+        let mut mel = vec![Self::LOWEST_POWER.log10(); frames * bins];
+        let sounding = (samples.len() + WINDOW / 2).div_ceil(HOP);
         for (frame, out) in mel.chunks_exact_mut(bins).take(sounding).enumerate() {
-            for (i, (input, window)) in input.iter_mut().zip(&self.window).enumerate() {
+            let windowed = self.window.iter().enumerate().map(|(i, window)| {
                 // Frames are centred, and the signal is mirrored at both ends.
                 let last = frames * HOP - 1;
-                let at = last.abs_diff(last.abs_diff((frame * HOP + i).abs_diff(FFT / 2)));
-                *input = window * samples.get(at).unwrap_or(&0.0);
-            }
-            self.fft
-                .process_with_scratch(&mut input, &mut spectrum, &mut scratch)
-                .expect("the buffers are the transform's own");
-            for (out, filter) in out.iter_mut().zip(&self.filters) {
-                let band = filter.weights.iter().zip(&spectrum[filter.first..]);
-                let power: f32 = band.map(|(weight, bin)| weight * bin.norm_sqr()).sum();
-                *out = power.max(LOWEST_POWER).log10();
-            }
+                let at = last.abs_diff(last.abs_diff((frame * HOP + i).abs_diff(WINDOW / 2)));
+                window * samples.get(at).unwrap_or(&0.0)
+            });
+            analyzer.powers(windowed, out);
+            out.iter_mut().for_each(|power| *power = power.max(Self::LOWEST_POWER).log10());
         }
-        let floor = mel.iter().copied().fold(f32::MIN, f32::max) - DYNAMIC_RANGE;
+        let floor = mel.iter().copied().fold(f32::MIN, f32::max) - Self::DYNAMIC_RANGE;
         for value in &mut mel {
             *value = (value.max(floor) + 4.0) / 4.0;
         }
@@ -67,20 +51,47 @@ impl LogMel {
     }
 }
 
-/// Slaney's triangles: linear below 1 kHz, logarithmic above, each of unit area.
-fn filter(bin: usize, bins: usize) -> Filter {
-    let (nyquist, log_step) = (SAMPLE_RATE as f64 / 2.0, 6.4f64.ln() / 27.0);
-    let top = 15.0 + (nyquist / 1000.0).ln() / log_step;
-    let [low, centre, high] = [0, 1, 2].map(|edge| {
-        let mel = top * (bin + edge) as f64 / (bins + 1) as f64;
-        if mel < 15.0 { mel * 200.0 / 3.0 } else { 1000.0 * ((mel - 15.0) * log_step).exp() }
-    });
-    let spacing = SAMPLE_RATE as f64 / FFT as f64;
-    let first = (low / spacing).ceil() as usize;
-    let weights = (first..=(high / spacing) as usize).map(|index| {
-        let hertz = index as f64 * spacing;
-        let height = ((hertz - low) / (centre - low)).min((high - hertz) / (high - centre));
-        (height * 2.0 / (high - low)) as f32
-    });
-    Filter { first, weights: weights.collect() }
+/// NeMo's: of pre-emphasized audio, with each bin brought to a mean of 0 and a deviation of 1.
+pub struct NemoLogMel {
+    bank: FilterBank,
+    window: Vec<f32>,
+}
+
+impl NemoLogMel {
+    pub const FFT: usize = 512;
+    const PREEMPHASIS: f32 = 0.97;
+    /// What is added to a power, and to a deviation, to keep it from zero.
+    const GUARDS: (f32, f64) = (1.0 / (1 << 24) as f32, 1e-5);
+
+    pub fn new(bins: usize) -> Self {
+        Self { bank: FilterBank::new(bins, Self::FFT), window: hann(WINDOW - 1) }
+    }
+
+    /// `[samples / HOP, bins]`. A deviation takes two frames, so there must be that many.
+    pub fn compute(&self, samples: &[f32]) -> Vec<f32> {
+        let (bins, frames) = (self.bank.bins(), samples.len() / HOP);
+        let (mut mel, mut analyzer) = (vec![0.0; frames * bins], self.bank.analyzer());
+        let emphasized = |at: usize| {
+            let before = samples.get(at.wrapping_sub(1)).unwrap_or(&0.0);
+            samples.get(at).map_or(0.0, |sample| sample - Self::PREEMPHASIS * before)
+        };
+        for (frame, out) in mel.chunks_exact_mut(bins).enumerate() {
+            // Frames are centred, so the first ones wrap round to the zeros beyond the signal.
+            let windowed = (frame * HOP..).zip(&self.window);
+            let windowed = windowed.map(|(at, it)| it * emphasized(at.wrapping_sub(WINDOW / 2)));
+            analyzer.powers(windowed, out);
+            out.iter_mut().for_each(|power| *power = (*power + Self::GUARDS.0).ln());
+        }
+        for bin in 0..bins {
+            let values = || mel[bin..].iter().step_by(bins).map(|&value| f64::from(value));
+            let mean = values().sum::<f64>() / frames as f64;
+            let variance =
+                values().map(|it| (it - mean).powi(2)).sum::<f64>() / (frames - 1) as f64;
+            let deviation = variance.sqrt() + Self::GUARDS.1;
+            for value in mel[bin..].iter_mut().step_by(bins) {
+                *value = ((f64::from(*value) - mean) / deviation) as f32;
+            }
+        }
+        mel
+    }
 }

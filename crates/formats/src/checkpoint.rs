@@ -49,9 +49,37 @@ impl Checkpoint {
         file: &str,
         mut source: Box<dyn Source>,
     ) -> Result<(), FormatError> {
-        let Header { data_start, tensors, .. } = Header::read(file, &mut *source)?;
-        let shard = self.shards.len();
+        self.list_shard(file, Header::read(file, &mut *source)?);
         self.shards.push(source);
+        Ok(())
+    }
+
+    /// Adds the tensors of a file that a [`crate::StreamConverter`] wrote.
+    pub fn add_converted_shard(
+        &mut self,
+        file: &str,
+        source: Box<dyn Source>,
+    ) -> Result<(), FormatError> {
+        let Self { shards, entries } = crate::Bundle::from_gguf(file, source)?.weights;
+        for (name, entry) in entries {
+            self.entries.insert(name, Entry { shard: self.shards.len(), ..entry });
+        }
+        self.shards.extend(shards);
+        Ok(())
+    }
+
+    /// The tensors that the `start` of a safetensors file lists, which cannot be read, and the length
+    /// of that list.
+    pub fn outline(file: &str, start: &mut dyn Source) -> Result<(Self, u64), FormatError> {
+        let found = start.seek(SeekFrom::End(0))?;
+        let (header, mut weights) = (Header::parse(file, start, found)?, Self::default());
+        let data_start = header.data_start;
+        weights.list_shard(file, header);
+        Ok((weights, data_start))
+    }
+
+    fn list_shard(&mut self, file: &str, Header { data_start, tensors, .. }: Header) {
+        let shard = self.shards.len();
         let prefix =
             file.rsplit_once('/').map_or(String::new(), |(folder, _)| format!("{folder}."));
         for (name, tensor) in tensors {
@@ -59,7 +87,6 @@ impl Checkpoint {
             let (start, tensor_type) = (data_start + tensor.data_offsets.0, tensor.tensor_type());
             self.entries.insert(name, Entry { shard, start, shape: tensor.shape, tensor_type });
         }
-        Ok(())
     }
 
     /// The tensors that a header lists in `source`.
@@ -77,6 +104,14 @@ impl Checkpoint {
     pub fn renamed(self, rename: impl Fn(&str) -> String) -> Result<Self, FormatError> {
         let entries = self.entries.into_iter().map(|(name, entry)| (rename(&name), entry));
         Ok(Self { shards: self.shards, entries: by_name(entries)? })
+    }
+
+    /// The same tensors, with no dimensions of size 1 in those that have more than two.
+    pub fn squeezed(mut self) -> Self {
+        for entry in self.entries.values_mut().filter(|entry| entry.shape.len() > 2) {
+            entry.shape.retain(|&size| size != 1);
+        }
+        self
     }
 
     /// In the files' order. Masks and indices that GGUF cannot hold are left out.
@@ -137,7 +172,7 @@ impl Checkpoint {
         &mut self,
         name: &str,
         shape: &[usize],
-        mut take: impl FnMut(&[f32]),
+        mut take: impl FnMut(&mut [f32]),
     ) -> Result<(), FormatError> {
         self.expect(name, shape)?;
         self.read_values(name, |values| {
@@ -168,15 +203,12 @@ impl Checkpoint {
     fn read_values(
         &mut self,
         name: &str,
-        mut take: impl FnMut(&[f32]) -> Result<(), FormatError>,
+        mut take: impl FnMut(&mut [f32]) -> Result<(), FormatError>,
     ) -> Result<(), FormatError> {
         let (tensor_type, mut values) = (self.entries[name].readable_type(name)?, Vec::new());
         self.read_pieces(name, tensor_type, |bytes| {
-            tensor_type.dequantize(bytes, &mut values);
-            if !values.iter().fold(true, |all, value| all & value.is_finite()) {
-                return Err(FormatError::NotFinite(name.into()));
-            }
-            take(&values)
+            tensor_type.read(name, bytes, &mut values)?;
+            take(&mut values)
         })
     }
 
@@ -187,7 +219,7 @@ impl Checkpoint {
         &mut self,
         name: &str,
         shape: &[usize],
-        mut take: impl FnMut(&[B]),
+        mut take: impl FnMut(&mut [B]),
     ) -> Result<bool, FormatError> {
         self.expect(name, shape)?;
         let Ok(tensor_type) = self.entries[name].tensor_type else { return Ok(false) };
@@ -198,7 +230,7 @@ impl Checkpoint {
             if !blocks.iter().all(B::is_finite) {
                 return Err(FormatError::NotFinite(name.into()));
             }
-            take(&blocks);
+            take(&mut blocks);
             Ok(())
         })?;
         Ok(true)

@@ -13,6 +13,8 @@ pub(crate) const MAGIC: [u8; 4] = *b"lmgg";
 /// A file's type is this many times the version of its quantized blocks, plus their kind.
 const VERSION_FACTOR: u32 = 1000;
 const BLOCKS_VERSION: u32 = 2;
+const PARAKEET_FFT: u32 = 512;
+const MOST_DURATIONS: u64 = 64;
 const LONGEST_TOKEN: u32 = 1 << 10;
 const LONGEST_TENSOR_HEADER: u64 = 4 * (3 + MAX_GGUF_DIMENSIONS) + MAX_NAME_BYTES;
 
@@ -25,16 +27,34 @@ pub struct GgmlStack {
     pub layers: u32,
 }
 
+#[derive(Debug)]
+pub struct GgmlParakeet {
+    pub subsampling_factor: u32,
+    pub subsampling_channels: u32,
+    pub conv_kernel: u32,
+    pub decoder_width: u32,
+    pub decoder_layers: u32,
+    pub max_symbols: u32,
+    pub durations: Vec<u32>,
+}
+
+/// The sizes that only one of the two architectures has.
+#[derive(Debug)]
+pub enum GgmlModel {
+    Whisper { decoder: GgmlStack },
+    Parakeet(GgmlParakeet),
+}
+
 /// All that comes before the tensors.
 #[derive(Debug)]
 pub struct Ggml {
     pub file: String,
-    /// With the control tokens, which `tokens` leaves out.
+    /// With Whisper's control tokens, which `tokens` leaves out, and without Parakeet's blank.
     pub vocabulary: u32,
     pub encoder: GgmlStack,
-    pub decoder: GgmlStack,
     pub mel_bins: u32,
-    /// The bytes of each token, in the order of their merges.
+    pub model: GgmlModel,
+    /// The bytes of each token, in the order of their ids.
     pub tokens: Vec<Vec<u8>>,
     length: u64,
 }
@@ -48,16 +68,19 @@ impl Ggml {
     ) -> Result<Self, FormatError> {
         let reader = &mut Reader::new(file, source, file_length);
         reader.array::<4>()?;
-        let (vocabulary, encoder, decoder) = (reader.u32()?, stack(reader)?, stack(reader)?);
-        let (mel_bins, file_type) = (reader.u32()?, reader.u32()?);
+        let (vocabulary, encoder, next) = (reader.u32()?, stack(reader)?, stack(reader)?);
+        // Nothing names the architecture. Where Whisper has its decoder's heads, Parakeet has its FFT's size.
+        let (mel_bins, file_type, model) = if next.heads == PARAKEET_FFT {
+            (next.positions, next.width, GgmlModel::Parakeet(parakeet(reader, next.layers)?))
+        } else {
+            let (mel_bins, file_type) = (reader.u32()?, reader.u32()?);
+            skip_filters(reader)?;
+            (mel_bins, file_type, GgmlModel::Whisper { decoder: next })
+        };
         if file_type % VERSION_FACTOR > 1 && file_type / VERSION_FACTOR != BLOCKS_VERSION {
             let cause = "its quantized blocks are of a version that whisper.cpp has retired";
             return Err(reader.damaged(cause.into()));
         }
-
-        let filters = u64::from(reader.u32()?) * u64::from(reader.u32()?);
-        let filters = reader.bounded(filters, MAX_ARRAY_ITEMS, "mel weights")?;
-        reader.append(filters * size_of::<f32>(), &mut Vec::new())?;
 
         let (count, mut tokens) = (reader.u32()?, Vec::new());
         for _ in 0..reader.bounded(count.into(), MAX_ARRAY_ITEMS, "tokens")? {
@@ -67,10 +90,10 @@ impl Ggml {
             tokens.push(token);
         }
         let (file, length) = (file.into(), reader.position());
-        Ok(Self { file, vocabulary, encoder, decoder, mel_bins, tokens, length })
+        Ok(Self { file, vocabulary, encoder, mel_bins, model, tokens, length })
     }
 
-    /// The tensors of the whole file, under OpenAI's names.
+    /// The tensors of the whole file, under OpenAI's or NeMo's names.
     pub fn weights(&self, mut source: Box<dyn Source>) -> Result<Checkpoint, FormatError> {
         let (found, mut at) = (source.seek(SeekFrom::End(0))?, self.length);
         let mut tensors = Vec::new();
@@ -93,6 +116,37 @@ impl Ggml {
 fn stack(reader: &mut Reader) -> Result<GgmlStack, FormatError> {
     let [positions, width] = [reader.u32()?, reader.u32()?];
     Ok(GgmlStack { positions, width, heads: reader.u32()?, layers: reader.u32()? })
+}
+
+/// The rest of its sizes, its mel filters and window, and its durations.
+fn parakeet(reader: &mut Reader, subsampling_factor: u32) -> Result<GgmlParakeet, FormatError> {
+    let [subsampling_channels, conv_kernel] = [reader.u32()?, reader.u32()?];
+    let [decoder_width, decoder_layers] = [reader.u32()?, reader.u32()?];
+    let [durations, max_symbols] = [reader.u32()?, reader.u32()?];
+    skip_filters(reader)?;
+    let window = reader.u32()?;
+    skip_floats(reader, window.into())?;
+    let durations = 0..reader.bounded(durations.into(), MOST_DURATIONS, "durations")?;
+    let durations = durations.map(|_| reader.u32()).collect::<Result<_, _>>()?;
+    Ok(GgmlParakeet {
+        subsampling_factor,
+        subsampling_channels,
+        conv_kernel,
+        decoder_width,
+        decoder_layers,
+        max_symbols,
+        durations,
+    })
+}
+
+fn skip_filters(reader: &mut Reader) -> Result<(), FormatError> {
+    let count = u64::from(reader.u32()?) * u64::from(reader.u32()?);
+    skip_floats(reader, count)
+}
+
+fn skip_floats(reader: &mut Reader, count: u64) -> Result<(), FormatError> {
+    let count = reader.bounded(count, MAX_ARRAY_ITEMS, "mel weights")?;
+    reader.append(count * size_of::<f32>(), &mut Vec::new())
 }
 
 /// `at` is where the tensor's header is in the file.

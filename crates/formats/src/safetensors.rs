@@ -56,7 +56,8 @@ impl Header {
         holds(file, found, header.length).map(|()| header)
     }
 
-    fn parse(file: &str, source: &mut dyn Source, found: u64) -> Result<Self, FormatError> {
+    /// Of a file of which `found` bytes are there, which need not hold its tensors.
+    pub fn parse(file: &str, source: &mut dyn Source, found: u64) -> Result<Self, FormatError> {
         holds(file, found, 8)?;
         let mut length = [0; 8];
         source.rewind()?;

@@ -1,7 +1,9 @@
 //! The types that weights are stored in, and their conversion.
 
+use half::f16;
+
 use crate::unpack::{self, Group};
-use crate::{Q4Block, Q8Block, pack};
+use crate::{FormatError, Q4Block, Q8Block, pack};
 
 /// A type that can be read, under ggml's name for it.
 #[allow(non_camel_case_types)]
@@ -29,6 +31,8 @@ pub trait Block: Sized {
     fn conversion(from: TensorType) -> Option<Conversion<Self>>;
 
     fn is_finite(&self) -> bool;
+
+    fn multiply(&mut self, factor: f32);
 }
 
 impl Block for Q8Block {
@@ -39,6 +43,10 @@ impl Block for Q8Block {
             TensorType::Q5_0 => Some(|bytes, out| repack(bytes, out, |b| [unpack::q5_0(b)])),
             _ => None,
         }
+    }
+
+    fn multiply(&mut self, factor: f32) {
+        self.scale = f16::from_f32(self.scale.to_f32() * factor);
     }
 
     fn is_finite(&self) -> bool {
@@ -54,6 +62,10 @@ impl Block for Q4Block {
             TensorType::Q4_K => Some(|bytes, out| repack(bytes, out, unpack::q4_k)),
             _ => None,
         }
+    }
+
+    fn multiply(&mut self, factor: f32) {
+        self.scale = f16::from_f32(self.scale.to_f32() * factor);
     }
 
     fn is_finite(&self) -> bool {
@@ -97,6 +109,18 @@ impl TensorType {
             Self::Q4_1 => pack::q4_1(values, out),
             other => panic!("nothing is converted to {other:?}"),
         }
+    }
+
+    /// As [`Self::dequantize`], for part of the tensor `name`, whose values must be finite.
+    pub(crate) fn read(
+        self,
+        name: &str,
+        bytes: &[u8],
+        out: &mut Vec<f32>,
+    ) -> Result<(), FormatError> {
+        self.dequantize(bytes, out);
+        let are_finite = out.iter().fold(true, |all, value| all & value.is_finite());
+        if are_finite { Ok(()) } else { Err(FormatError::NotFinite(name.into())) }
     }
 
     /// Replaces `out` with the values of whole blocks.

@@ -6,7 +6,7 @@ use burn::backend::{Backend, ExtensionType, backend_extension};
 use crate::choice::Rule;
 use crate::kv::{Attending, PageLayout};
 use crate::matrix::MatrixLayout;
-use crate::ops::{Activation, Norm, Rotary, Taps};
+use crate::ops::{Activation, Norm, Patches, Rotary, Taps};
 
 /// An optional operand: burn dispatches extension types, but not `Option`.
 #[derive(ExtensionType)]
@@ -43,6 +43,13 @@ pub(crate) trait Fused: Backend {
         #[extension_type] bias: Maybe<Self>,
         activation: Activation,
         #[extension_type] residual: Maybe<Self>,
+    ) -> FloatTensor<Self>;
+
+    fn depthwise_conv(
+        x: FloatTensor<Self>,
+        patches: Patches,
+        weight: FloatTensor<Self>,
+        activation: Activation,
     ) -> FloatTensor<Self>;
 
     fn embed(
@@ -114,6 +121,12 @@ pub(crate) trait Fused: Backend {
 
     fn relative_attention(qkv: FloatTensor<Self>, relative: FloatTensor<Self>)
     -> FloatTensor<Self>;
+
+    fn xl_attention(
+        qkv: FloatTensor<Self>,
+        positions: FloatTensor<Self>,
+        biases: FloatTensor<Self>,
+    ) -> FloatTensor<Self>;
 
     fn attention_scores(
         x: FloatTensor<Self>,

@@ -30,7 +30,7 @@ pub use device::{
 };
 pub use kv::{Attending, HeadShape, KvStore, MAX_HEAD_WIDTH, Mask, PAGE};
 pub use matrix::{Matrix, MatrixBuilder, Precision};
-pub use ops::{Activation, MAX_RELATIVE_ROWS, Norm, Rotary, Taps};
+pub use ops::{Activation, MAX_RELATIVE_ROWS, Norm, Patches, Rotary, Taps};
 
 /// Runs the module's static constructors. Call it once, at start-up.
 ///

@@ -19,17 +19,21 @@ pub enum Activation {
     Gelu,
     /// GELU by way of `tanh`.
     GeluTanh,
+    Relu,
+    Silu,
     /// Outputs come in pairs of a gate and a value, and each pair gives `silu(gate) * value`.
     SwiGlu,
     /// The same, with [`Self::GeluTanh`] on the gate.
     GeGlu,
     /// WaveNet's: each pair gives `tanh(first) * sigmoid(second)`.
     GatedTanh,
+    /// Each pair gives `first * sigmoid(second)`.
+    Glu,
 }
 
 impl Activation {
     pub fn is_gated(self) -> bool {
-        matches!(self, Self::SwiGlu | Self::GeGlu | Self::GatedTanh)
+        matches!(self, Self::SwiGlu | Self::GeGlu | Self::GatedTanh | Self::Glu)
     }
 
     /// The columns that it leaves of a layer's outputs.
@@ -74,7 +78,32 @@ impl Taps {
     }
 }
 
-/// The most rows that [`relative_attention`] takes.
+/// What a depthwise convolution reads of an image whose rows are `[time, frequency]`. A signal is an
+/// image of one frequency. Taps outside the image are zeros.
+#[derive(Clone, Copy, Debug)]
+pub struct Patches {
+    /// Of the input. They are padded by half a kernel on each side.
+    pub frequencies: usize,
+    /// Its odd sizes, in time and in frequency.
+    pub kernel: [usize; 2],
+    pub stride: usize,
+    /// The time of the first output's first tap.
+    pub first: isize,
+    /// Of the output.
+    pub times: usize,
+}
+
+impl Patches {
+    pub fn output_frequencies(&self) -> usize {
+        self.frequencies.div_ceil(self.stride)
+    }
+
+    pub(crate) fn outputs(&self) -> usize {
+        self.times * self.output_frequencies()
+    }
+}
+
+/// The most rows that [`relative_attention`] and [`xl_attention`] take.
 pub const MAX_RELATIVE_ROWS: usize = 1024;
 
 fn maybe<const D: usize>(tensor: Option<&Tensor<D>>) -> Maybe<Dispatch> {
@@ -121,6 +150,22 @@ pub fn conv1d(
         activation,
         maybe(residual),
     ))
+}
+
+/// `activation(conv(x))`, with a filter for each channel. `weight` has a row for each tap, and then the
+/// bias. An `x` of one column serves every channel. The activation is none, ReLU or SiLU.
+pub fn depthwise_conv(
+    x: &Tensor<2>,
+    patches: Patches,
+    weight: &Tensor<2>,
+    activation: Activation,
+) -> Tensor<2> {
+    let ([rows, columns], [taps_and_bias, channels]) = (x.dims(), weight.dims());
+    assert!(rows.is_multiple_of(patches.frequencies) && [1, channels].contains(&columns));
+    assert!(patches.times > 0 && taps_and_bias == patches.kernel[0] * patches.kernel[1] + 1);
+    assert!(matches!(activation, Activation::Identity | Activation::Relu | Activation::Silu));
+    let (x, weight) = (x.clone().into_dispatch(), weight.clone().into_dispatch());
+    Tensor::from_dispatch(Dispatch::depthwise_conv(x, patches, weight, activation))
 }
 
 /// `x · weightᵀ + bias`, for [`choose`]. Of a screened matrix, only the `needed` logits are exact.
@@ -275,6 +320,20 @@ pub fn relative_attention(qkv: &Tensor<2>, relative: &Tensor<2>) -> Tensor<2> {
     assert!(rows <= MAX_RELATIVE_ROWS && columns.is_multiple_of(3 * width) && distances % 4 == 2);
     let (qkv, relative) = (qkv.clone().into_dispatch(), relative.clone().into_dispatch());
     Tensor::from_dispatch(Dispatch::relative_attention(qkv, relative))
+}
+
+/// Self-attention over one whole sequence, with Transformer-XL's relative positions. A row of `qkv` has
+/// its queries, keys and values side by side.
+///
+/// `positions` has a key for each distance, from the furthest before the query on, so that its middle
+/// row is for the query itself. `biases` has a row for each head's queries as they meet the keys, and then one for each
+/// as they meet the positions.
+pub fn xl_attention(qkv: &Tensor<2>, positions: &Tensor<2>, biases: &Tensor<2>) -> Tensor<2> {
+    let ([rows, all], [distances, columns]) = (qkv.dims(), positions.dims());
+    assert!(rows <= MAX_RELATIVE_ROWS && distances % 2 == 1 && rows <= distances.div_ceil(2));
+    assert!(all == 3 * columns && biases.dims()[0] * biases.dims()[1] == 2 * columns);
+    let [qkv, positions, biases] = [qkv, positions, biases].map(|it| it.clone().into_dispatch());
+    Tensor::from_dispatch(Dispatch::xl_attention(qkv, positions, biases))
 }
 
 /// One head's scaled scores before the softmax, unmasked: `[rows, keys]`.

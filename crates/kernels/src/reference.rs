@@ -3,11 +3,11 @@
 //! Keys and values are plain tensors here, so the operations on pages have no twins: what they
 //! stored is checked by attending to it.
 
-use burn::tensor::activation::{gelu, leaky_relu, sigmoid, silu, softmax};
+use burn::tensor::activation::{gelu, leaky_relu, relu, sigmoid, silu, softmax};
 use burn::tensor::{Int, Tensor, TensorData};
 
 use crate::kv::{HeadShape, Mask};
-use crate::ops::{Activation, Norm, Rotary, Taps};
+use crate::ops::{Activation, Norm, Patches, Rotary, Taps};
 
 pub fn linear(
     x: Tensor<2>,
@@ -17,20 +17,48 @@ pub fn linear(
     residual: Option<Tensor<2>>,
 ) -> Tensor<2> {
     let y = add(x.matmul(weight.transpose()), bias.map(Tensor::unsqueeze));
+    add(activate(y, activation), residual)
+}
+
+fn activate(y: Tensor<2>, activation: Activation) -> Tensor<2> {
     let gelu_tanh = |y: Tensor<2>| {
         let inner = y.clone() * (y.clone().square() * 0.044_715 + 1.0) * 0.797_884_6;
         y * (inner.tanh() + 1.0) * 0.5
     };
     let every_other = |first| columns(y.clone(), (first..y.dims()[1]).step_by(2));
-    let y = match activation {
+    match activation {
         Activation::Identity => y,
         Activation::Gelu => gelu(y),
         Activation::GeluTanh => gelu_tanh(y),
+        Activation::Relu => relu(y),
+        Activation::Silu => silu(y),
         Activation::SwiGlu => silu(every_other(0)) * every_other(1),
         Activation::GeGlu => gelu_tanh(every_other(0)) * every_other(1),
         Activation::GatedTanh => every_other(0).tanh() * sigmoid(every_other(1)),
+        Activation::Glu => every_other(0) * sigmoid(every_other(1)),
+    }
+}
+
+pub fn depthwise_conv(
+    x: Tensor<2>,
+    patches: Patches,
+    weight: Tensor<2>,
+    activation: Activation,
+) -> Tensor<2> {
+    let Patches { frequencies, kernel: [tall, wide], stride, first, .. } = patches;
+    let (times, across) = (x.dims()[0] / frequencies, patches.output_frequencies());
+    let term = |tap: usize| {
+        let row = |output: usize| {
+            let time = (output / across * stride + tap / wide).checked_add_signed(first)?;
+            let frequency = (output % across * stride + tap % wide).checked_sub(wide / 2)?;
+            (time < times && frequency < frequencies)
+                .then(|| (time * frequencies + frequency) as u32)
+        };
+        let rows = Vec::from_iter((0..patches.outputs()).map(row));
+        gather(x.clone(), &rows, 1) * weight.clone().narrow(0, tap, 1)
     };
-    add(y, residual)
+    let bias = weight.clone().narrow(0, tall * wide, 1);
+    activate((0..tall * wide).map(term).fold(bias, |sum, term| sum + term), activation)
 }
 
 /// The input of the [`linear`] layer that a convolution is.
@@ -146,6 +174,25 @@ pub fn relative_attention(qkv: Tensor<2>, relative: Tensor<2>) -> Tensor<2> {
         let keys = near_keys.clone() + k.unsqueeze::<3>();
         let scores = q.unsqueeze_dim::<3>(1).matmul(keys.transpose()) / (width as f32).sqrt();
         softmax(scores, 2).matmul(near_values.clone() + v.unsqueeze::<3>()).reshape([rows, width])
+    };
+    Tensor::cat((0..heads).map(head).collect(), 1)
+}
+
+pub fn xl_attention(qkv: Tensor<2>, positions: Tensor<2>, biases: Tensor<2>) -> Tensor<2> {
+    let (rows, middle, width) = (qkv.dims()[0], positions.dims()[0] / 2, biases.dims()[1]);
+    let heads = biases.dims()[0] / 2;
+    let head = |head: usize| {
+        let [q, k, v] =
+            [0, 1, 2].map(|part| qkv.clone().narrow(1, (part * heads + head) * width, width));
+        let [content, position] =
+            [head, heads + head].map(|row| q.clone() + biases.clone().narrow(0, row, 1));
+        // For each query and key, the position for their distance: `[rows, rows, width]`.
+        let distances = (0..rows * rows).map(|at| middle + at % rows - at / rows);
+        let near = select(positions.clone().narrow(1, head * width, width), distances);
+        let near = near.reshape([rows, rows, width]);
+        let by_distance = position.unsqueeze_dim::<3>(1).matmul(near.transpose());
+        let scores = content.matmul(k.transpose()) + by_distance.reshape([rows, rows]);
+        softmax(scores / (width as f32).sqrt(), 1).matmul(v)
     };
     Tensor::cat((0..heads).map(head).collect(), 1)
 }

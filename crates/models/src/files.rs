@@ -2,12 +2,11 @@
 
 use std::io::{SeekFrom, Write};
 
-use sotto_formats::{Bundle, Checkpoint, Container, FormatError, Ggml, Gguf, Source};
+use sotto_formats::{Bundle, Checkpoint, Container, FormatError, Ggml, GgmlModel, Gguf, Source};
 use sotto_kernels::Precision;
 use sotto_tasks::LoadError;
 
-use crate::registry;
-use crate::whisper::from_ggml;
+use crate::{parakeet, registry, whisper};
 
 /// What `"auto"` means for a converted file.
 const DTYPE_KEY: &str = "sotto.dtype";
@@ -52,6 +51,24 @@ pub fn outline(
         Err(FormatError::Incomplete(_)) => Ok(None),
         outline => outline.map(Some),
     }
+}
+
+fn from_ggml(file: &Ggml, weights: Checkpoint) -> Result<Bundle, FormatError> {
+    match &file.model {
+        GgmlModel::Whisper { decoder } => whisper::from_ggml(file, *decoder, weights),
+        GgmlModel::Parakeet(sizes) => parakeet::from_ggml(file, sizes, weights),
+    }
+}
+
+/// Adds a checkpoint's file that was converted as it arrived.
+pub fn add_converted_shard(
+    model: &mut Bundle,
+    file: &str,
+    source: Box<dyn Source>,
+) -> Result<(), FormatError> {
+    // It may have four bits now, but the checkpoint had more.
+    model.metadata.set(DTYPE_KEY, Precision::Q8.name());
+    model.weights.add_converted_shard(file, source)
 }
 
 /// What `"auto"` means. Four bits are for files that have lost the rest already.

@@ -9,6 +9,7 @@ pub mod files;
 mod gemma3;
 mod lfm2;
 mod llama;
+pub mod parakeet;
 mod phi;
 pub mod registry;
 pub mod vits;

@@ -6,11 +6,12 @@ use sotto_tasks::{LoadError, ModelConfig, Task, asr, embed, generate, parse, tts
 
 use self::Reader::{Chat, Embed, Speech, Voice};
 use crate::bert::Variant::{Bert, DistilBert, Roberta};
-use crate::{gemma3, lfm2, llama, phi, vits, whisper};
+use crate::{gemma3, lfm2, llama, parakeet, phi, vits, whisper};
 
 /// Each has its name for messages, its `model_type`s or GGUF architectures, and its task.
 const ARCHITECTURES: &[(&str, &[&str], Reader)] = &[
     ("Whisper", &["whisper"], Speech(whisper::config)),
+    ("Parakeet", &["parakeet_tdt", "parakeet_ctc"], Speech(parakeet::config)),
     ("Llama", &["llama"], Chat(|model| llama::LLAMA.config(model))),
     ("Qwen2", &["qwen2"], Chat(|model| llama::QWEN2.config(model))),
     ("Qwen3", &["qwen3"], Chat(|model| llama::QWEN3.config(model))),

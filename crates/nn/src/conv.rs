@@ -5,7 +5,7 @@ use std::ops::Range;
 use burn::tensor::ops::{ConvOptions, ConvTransposeOptions};
 use burn::tensor::{Tensor, module};
 use sotto_formats::FormatError;
-use sotto_kernels::{Activation, MatrixBuilder, Taps, ops, upload_weights};
+use sotto_kernels::{Activation, MatrixBuilder, Patches, Taps, ops, upload_weights};
 
 use crate::{Linear, Weights};
 
@@ -172,6 +172,70 @@ impl ConvTranspose1d {
     /// The latest input that each of `rows` reads.
     fn last_taps(&self, rows: &Range<usize>) -> Range<usize> {
         (rows.start + self.padding) / self.stride..(rows.end + self.padding).div_ceil(self.stride)
+    }
+}
+
+/// A convolution with a filter for each channel, padded by half a kernel, over `[time * frequency,
+/// channels]`. An input of one column serves every channel.
+pub struct DepthwiseConv {
+    /// A row for each tap, and then the bias.
+    weight: Tensor<2>,
+    kernel: [usize; 2],
+    stride: usize,
+    activation: Activation,
+}
+
+impl DepthwiseConv {
+    /// The weight's shape is `channels`, then the kernel's one or two odd sizes. A `batch_norm` that
+    /// follows is folded in.
+    pub fn load(
+        weights: Weights,
+        shape: &[usize],
+        stride: usize,
+        batch_norm: Option<Weights>,
+        activation: Activation,
+    ) -> Result<Self, FormatError> {
+        const EPSILON: f32 = 1e-5;
+        let (channels, kernel) = (shape[0], [shape[1], shape.get(2).copied().unwrap_or(1)]);
+        let (taps, filters) = (kernel[0] * kernel[1], weights.values("weight", shape)?);
+        let by_tap = (0..taps * channels).map(|at| filters[at % channels * taps + at / channels]);
+        let bias = weights.bias_values(channels)?.unwrap_or_else(|| vec![0.0; channels]);
+        let mut rows = Vec::from_iter(by_tap.chain(bias));
+        if let Some(norm) = batch_norm {
+            let read = |name| norm.values(name, &[channels]);
+            let [gain, shift] = [read("weight")?, read("bias")?];
+            let [mean, variance] = [read("running_mean")?, read("running_var")?];
+            for (at, value) in rows.iter_mut().enumerate() {
+                let (channel, is_bias) = (at % channels, at >= taps * channels);
+                let gain = gain[channel] / (variance[channel].max(0.0) + EPSILON).sqrt();
+                *value = if is_bias {
+                    (*value - mean[channel]) * gain + shift[channel]
+                } else {
+                    *value * gain
+                };
+            }
+        }
+        let weight = upload_weights(rows, [taps + 1, channels], weights.device());
+        Ok(Self { weight, kernel, stride, activation })
+    }
+
+    /// The times of the input that these of the output depend on. They may go past its end.
+    pub fn inputs_of(&self, times: &Range<usize>) -> Range<usize> {
+        let reach = self.kernel[0] / 2;
+        (times.start * self.stride).saturating_sub(reach)..(times.end - 1) * self.stride + reach + 1
+    }
+
+    /// Some `times` of the result. `x` starts at time `start` of an image with so many `frequencies`.
+    pub fn forward(
+        &self,
+        (x, start): (&Tensor<2>, usize),
+        frequencies: usize,
+        times: Range<usize>,
+    ) -> Tensor<2> {
+        let &Self { kernel, stride, activation, .. } = self;
+        let first = (times.start * stride) as isize - (start + kernel[0] / 2) as isize;
+        let patches = Patches { frequencies, kernel, stride, first, times: times.len() };
+        ops::depthwise_conv(x, patches, &self.weight, activation)
     }
 }
 

@@ -54,6 +54,11 @@ pub trait Rules {
     /// Outside beam search, it is asked once for each token as that is chosen.
     fn is_over(&self, chosen: &[Token]) -> bool;
 
+    /// For shallow fusion in beam search: what is added to the log-probability of `chosen`.
+    fn bonus(&self, _chosen: &[Token]) -> f32 {
+        0.0
+    }
+
     /// A speculative guess at the tokens after `chosen`, each with the restriction that follows it.
     /// They are fed with the next step, and accepted up to the first that is not the one picked.
     fn draft(&self, _chosen: &[Token]) -> Vec<(Token, Restriction<'static>)> {
@@ -67,8 +72,10 @@ pub enum Strategy<'a> {
     Greedy {
         draft: &'a [Token],
     },
+    /// Each beam goes on with its likeliest `candidates`, of which there must be more than beams.
     Beam {
         width: usize,
+        candidates: usize,
     },
     Sample {
         sampler: Sampler,
@@ -80,7 +87,7 @@ impl Strategy<'_> {
     fn pick(&mut self) -> Pick<'static> {
         match self {
             Self::Greedy { .. } => Pick::Best(1),
-            Self::Beam { width } => Pick::Best(*width + 1),
+            Self::Beam { candidates, .. } => Pick::Best(*candidates),
             Self::Sample { sampler, random } => {
                 Pick::Sample { sampler: *sampler, draw: random.f32() }
             }
@@ -92,22 +99,25 @@ impl Strategy<'_> {
 pub struct Decoded {
     pub tokens: Vec<Token>,
     pub log_probabilities: Vec<f32>,
+    /// From [`Rules::bonus`].
+    pub bonus: f32,
 }
 
 impl Decoded {
-    pub fn mean_log_probability(&self) -> f32 {
-        self.total() / self.tokens.len().max(1) as f32
+    pub fn mean_score(&self) -> f32 {
+        self.score() / self.tokens.len().max(1) as f32
     }
 
-    /// The log-probability of all the tokens.
-    pub fn total(&self) -> f32 {
-        self.log_probabilities.iter().sum()
+    /// The log-probability of all the tokens, with their bonus.
+    pub fn score(&self) -> f32 {
+        self.log_probabilities.iter().sum::<f32>() + self.bonus
     }
 
-    fn then(&self, Picked { token, log_probability }: Picked) -> Self {
+    fn then(&self, Picked { token, log_probability }: Picked, rules: &impl Rules) -> Self {
         let mut longer = self.clone();
         longer.tokens.push(token);
         longer.log_probabilities.push(log_probability);
+        longer.bonus = rules.bonus(&longer.tokens);
         longer
     }
 }
@@ -122,7 +132,7 @@ pub async fn decode<D: Decoder>(
 ) -> Result<Decoded, Halt> {
     let (width, mut draft) = match strategy {
         Strategy::Greedy { draft } => (1, draft.to_vec()),
-        Strategy::Beam { width } => (width, Vec::new()),
+        Strategy::Beam { width, .. } => (width, Vec::new()),
         Strategy::Sample { .. } => (1, Vec::new()),
     };
     // Beams change places at each step, so theirs can be neither queued nor drafted.
@@ -149,10 +159,10 @@ pub async fn decode<D: Decoder>(
             if picks.is_empty() {
                 finished.push(beam.clone());
             }
-            candidates.extend(picks.iter().map(|&picked| (beam.then(picked), parent)));
+            candidates.extend(picks.iter().map(|&picked| (beam.then(picked, rules), parent)));
         }
 
-        candidates.sort_by(|(a, _), (b, _)| b.total().total_cmp(&a.total()));
+        candidates.sort_by(|(a, _), (b, _)| b.score().total_cmp(&a.score()));
         let mut survivors = Vec::new();
         for (candidate, parent) in candidates {
             if survivors.len() == width {
@@ -165,7 +175,7 @@ pub async fn decode<D: Decoder>(
         }
         beams = survivors;
         if beams.is_empty() || finished.len() >= width {
-            let score = Decoded::mean_log_probability;
+            let score = Decoded::mean_score;
             let best = finished.into_iter().max_by(|a, b| score(a).total_cmp(&score(b)));
             return Ok(best.unwrap_or_default());
         }

@@ -32,7 +32,17 @@ impl Linear {
         Self::shaped(&parts.map(|part| (part, outputs)), &[inputs], activation)
     }
 
-    /// The same layer, followed by GELU in one of its forms.
+    /// One whose `activation` joins the first half of its `outputs` with the second.
+    pub fn halved(
+        weights: Weights,
+        inputs: usize,
+        outputs: usize,
+        activation: Activation,
+    ) -> Result<Self, FormatError> {
+        Self::shaped(&[(weights, outputs)], &[inputs], activation)
+    }
+
+    /// The same layer, followed by an `activation` that is not gated.
     pub fn then(self, activation: Activation) -> Self {
         Self { activation, ..self }
     }

@@ -14,7 +14,9 @@ mod weights;
 
 pub use batch::{Batcher, Member, PassCounts, Size};
 pub use cache::{MOVING_DIVISOR, PagePool, Sequence};
-pub use conv::{Conv1d, ConvTranspose1d, StockConv1d, StockConv2d, StockConvTranspose1d};
+pub use conv::{
+    Conv1d, ConvTranspose1d, DepthwiseConv, StockConv1d, StockConv2d, StockConvTranspose1d,
+};
 pub use decode::{Decoded, Decoder, Rules, Strategy, decode};
 pub use host::{Halt, Host, Lane, Lanes, Uninterrupted};
 pub use layers::{Embedding, Linear, NormLayer, OutputHead};

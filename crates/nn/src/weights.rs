@@ -19,6 +19,8 @@ pub struct Weights<'a> {
     prefix: String,
     /// It is added to the `bias` under this prefix.
     shift: Vec<f32>,
+    /// The `weight` and the `bias` under this prefix are multiplied by it.
+    factor: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -59,14 +61,15 @@ impl Loader<'_> {
         let policy = &PrecisionPolicy::new(&checkpoint, self.precision, need);
         let (checkpoint, device) = (&RefCell::new(checkpoint), self.device);
         let (prefix, shift) = Default::default();
-        let loaded = load(&Weights { checkpoint, count, device, policy, prefix, shift })?;
+        let loaded =
+            load(&Weights { checkpoint, count, device, policy, prefix, shift, factor: 1.0 })?;
         // A checkpoint may hold tensors that are never read.
         (self.progress)(total, total);
         Ok(loaded)
     }
 }
 
-impl Weights<'_> {
+impl<'a> Weights<'a> {
     /// The tensors whose names go on with `name` and a dot.
     pub fn at(&self, name: impl std::fmt::Display) -> Self {
         Self { prefix: format!("{}{name}.", self.prefix), ..self.clone() }
@@ -75,6 +78,16 @@ impl Weights<'_> {
     /// The same layer, with `shift` added to its bias. That is how a constant conditions a layer.
     pub fn shifted(self, shift: Vec<f32>) -> Self {
         Self { shift, ..self }
+    }
+
+    /// The same linear layer, with its output multiplied by `factor`.
+    pub fn scaled(self, factor: f32) -> Self {
+        Self { factor, ..self }
+    }
+
+    /// The same tensors, for another device.
+    pub fn on(self, device: &'a Device) -> Self {
+        Self { device, ..self }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -178,6 +191,9 @@ impl Weights<'_> {
         mut take: impl FnMut(&[f32]),
     ) -> Result<(), FormatError> {
         self.checkpoint.borrow_mut().read_rows(&self.name(name), shape, |rows| {
+            if self.factor != 1.0 {
+                rows.iter_mut().for_each(|value| *value *= self.factor);
+            }
             take(rows);
             (self.count)(rows.len());
         })
@@ -189,7 +205,10 @@ impl Weights<'_> {
         shape: &[usize],
         mut take: impl FnMut(&[B]),
     ) -> Result<bool, FormatError> {
-        self.checkpoint.borrow_mut().read_blocks(&self.name("weight"), shape, |rows| {
+        self.checkpoint.borrow_mut().read_blocks(&self.name("weight"), shape, |rows: &mut [B]| {
+            if self.factor != 1.0 {
+                rows.iter_mut().for_each(|block| block.multiply(self.factor));
+            }
             take(rows);
             (self.count)(rows.len() * BLOCK);
         })

@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use serde::Deserialize;
-use sotto_formats::Bundle;
+use sotto_formats::{Bundle, Checkpoint, FormatError, Source, StreamConverter};
 use sotto_kernels::Precision;
-use sotto_nn::PrecisionPolicy;
+use sotto_nn::{Need, PrecisionPolicy};
 
 use crate::generate::{CacheOptions, Package, Plan};
 use crate::{Estimate, LoadError, asr, embed, generate, tts};
@@ -84,13 +84,41 @@ impl ModelConfig {
         out: impl Write,
         progress: &dyn Fn(u64, u64),
     ) -> Result<(), LoadError> {
-        let need = |tensor: &str| match self {
+        let model = Bundle { weights: self.arrange(model.weights)?, ..model };
+        let need = |tensor: &str| self.need(tensor);
+        let policy = PrecisionPolicy::new(&model.weights, precision, &need);
+        Ok(model.write(out, |weights, tensor| policy.file_type(weights, tensor), progress)?)
+    }
+
+    /// Whether its safetensors files go through [`Self::stream_converter`] as they are downloaded.
+    pub fn converts_on_arrival(&self) -> bool {
+        matches!(self, Self::Speech(config) if config.converts_on_arrival())
+    }
+
+    /// For a safetensors file, whose `start` holds its header. It gives each tensor the type that
+    /// [`Self::write`] would.
+    pub fn stream_converter(
+        &self,
+        file: &str,
+        start: &mut dyn Source,
+        precision: Precision,
+    ) -> Result<StreamConverter, FormatError> {
+        let (weights, data_start) = Checkpoint::outline(file, start)?;
+        let (weights, need) = (self.arrange(weights)?, |tensor: &str| self.need(tensor));
+        let policy = PrecisionPolicy::new(&weights, precision, &need);
+        StreamConverter::new(&weights, data_start, &|tensor| policy.file_type(&weights, tensor))
+    }
+
+    fn arrange(&self, weights: Checkpoint) -> Result<Checkpoint, FormatError> {
+        if let Self::Speech(config) = self { config.arrange(weights) } else { Ok(weights) }
+    }
+
+    fn need(&self, tensor: &str) -> Need {
+        match self {
             Self::Speech(config) => config.need(tensor),
             Self::Chat(config) => config.need(tensor),
             Self::Embed(config) => embed::need(&**config, tensor),
             Self::Voice(config) => config.need(tensor),
-        };
-        let policy = PrecisionPolicy::new(&model.weights, precision, &need);
-        Ok(model.write(out, |weights, tensor| policy.file_type(weights, tensor), progress)?)
+        }
     }
 }

@@ -87,7 +87,10 @@ impl From<OptionError> for Coded {
     fn from(error: OptionError) -> Self {
         let code = match error {
             OptionError::UnknownLanguage(_) | OptionError::MissingLanguage(_) => "unknown-language",
-            OptionError::CannotTranslate | OptionError::Prompt(_) => "invalid-option",
+            OptionError::CannotTranslate
+            | OptionError::OnlyTranscribes
+            | OptionError::TakesNoPrompt
+            | OptionError::Prompt(_) => "invalid-option",
         };
         Self::new(code, format!("{error}."))
     }

@@ -13,6 +13,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::errors::Coded;
 use crate::io::{Readable, Reader, Writable};
+use crate::stream::StreamConverter;
 
 /// `ModelOptions` in `pkg/src/protocol.ts`.
 #[derive(Deserialize)]
@@ -48,11 +49,15 @@ pub struct ModelFiles {
 impl ModelFiles {
     /// A Hugging Face checkpoint, whose text files are still to be added.
     pub fn checkpoint(label: &str, shards: Vec<Readable>, options: JsValue) -> Result<Self, Coded> {
-        let mut weights = Checkpoint::default();
+        let mut bundle = Bundle::new(label, Checkpoint::default());
         for shard in shards {
-            weights.add_shard(&shard.name(), Box::new(Reader::new(shard)))?;
+            let (name, is_converted) = (shard.name(), shard.is_converted() == Some(true));
+            match Box::new(Reader::new(shard)) {
+                source if is_converted => files::add_converted_shard(&mut bundle, &name, source)?,
+                source => bundle.weights.add_shard(&name, source)?,
+            }
         }
-        Self::new(Bundle::new(label, weights), options)
+        Self::new(bundle, options)
     }
 
     #[wasm_bindgen(js_name = addDocument)]
@@ -107,6 +112,18 @@ impl ModelFiles {
     #[wasm_bindgen(js_name = acceptsSlowTokenizer)]
     pub fn accepts_slow_tokenizer(&self) -> Result<bool, Coded> {
         Ok(self.config()?.accepts_slow_tokenizer())
+    }
+
+    #[wasm_bindgen(js_name = convertsOnArrival)]
+    pub fn converts_on_arrival(&self) -> Result<bool, Coded> {
+        Ok(self.config()?.converts_on_arrival())
+    }
+
+    /// For one of the checkpoint's safetensors files, whose `start` holds its header.
+    #[wasm_bindgen(js_name = streamConverter)]
+    pub fn stream_converter(&self, start: Readable) -> Result<StreamConverter, Coded> {
+        let (name, start) = (start.name(), &mut Reader::new(start));
+        Ok(StreamConverter(self.config()?.stream_converter(&name, start, self.precision())?))
     }
 
     /// Fails unless the description is that of a model that serves the task, and fits.

@@ -9,6 +9,8 @@ const TYPES: &str = r#"
 export interface Readable {
   readonly name: string;
   readonly size: number;
+  /** It is what a `StreamConverter` made of the safetensors file with this name. */
+  readonly isConverted?: boolean;
   /** Returns how many bytes it has read. */
   read(into: Uint8Array, at: number): number;
 }
@@ -24,6 +26,9 @@ extern "C" {
 
     #[wasm_bindgen(method, getter)]
     pub fn name(this: &Readable) -> String;
+
+    #[wasm_bindgen(method, getter, js_name = isConverted)]
+    pub fn is_converted(this: &Readable) -> Option<bool>;
 
     #[wasm_bindgen(method, getter)]
     fn size(this: &Readable) -> f64;

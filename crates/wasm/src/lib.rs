@@ -10,6 +10,7 @@ mod host;
 mod io;
 mod model;
 mod speech;
+mod stream;
 mod voice;
 
 use wasm_bindgen::prelude::*;

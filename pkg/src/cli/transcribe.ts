@@ -50,7 +50,8 @@ export const transcribe: Command = {
     model: { value: "MODEL", short: "m", help: `${MODEL_HELP}. Default: ${DEFAULT_MODEL}` },
     language: { value: "NAME", short: "l", help: "Such as de, de-DE or German. Default: detected" },
     task: oneOf("A translation is into English", "transcribe", "translate"),
-    prompt: { value: "TEXT", help: "Names and jargon to expect" },
+    prompt: { value: "TEXT", help: "Text for Whisper to go on from" },
+    vocabulary: { value: "LIST", help: "Names and phrases to favour, with commas between them" },
     format: { ...oneOf("Default: txt", ...Object.keys(FORMATS)), short: "f" },
     output: {
       value: "FOLDER",
@@ -62,7 +63,7 @@ export const transcribe: Command = {
 
   async run(operands, flags) {
     if (operands.length === 0) throw new UsageError("give an AUDIO file or a folder");
-    const { language, task, prompt, format = "txt", output } = flags;
+    const { language, task, prompt, vocabulary, format = "txt", output } = flags;
     // A mistyped name should not wait for a download.
     const inputs = operands.flatMap(inputsAt);
     const targets = output === undefined ? [] : targetsOf(inputs, output, format);
@@ -71,6 +72,7 @@ export const transcribe: Command = {
       language,
       task,
       prompt,
+      vocabulary: vocabulary?.split(/[,\n]/),
       wordTimestamps: format !== "txt",
     } as TranscribeOptions;
     const isStreamed = format === "txt" && output === undefined;

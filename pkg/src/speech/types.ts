@@ -38,8 +38,10 @@ export interface SpeechOptions {
   language?: string;
   /** `"translate"` gives English. Default: the checkpoint's own, or else `"transcribe"`. */
   task?: "transcribe" | "translate";
-  /** Names and jargon to expect. */
+  /** Text for Whisper to go on from, which sets its style. Parakeet takes none. */
   prompt?: string;
+  /** Names, jargon and phrases to favour: up to 1,000, of up to 100 characters each. */
+  vocabulary?: readonly string[];
   /** Of raw samples. Default: 16000. */
   sampleRate?: number;
   wordTimestamps?: boolean;

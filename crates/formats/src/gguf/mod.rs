@@ -19,7 +19,7 @@ use crate::FormatError;
 use crate::error::holds;
 use crate::limits::{MAX_KEYS, MAX_TENSORS};
 
-const DEFAULT_ALIGNMENT: u32 = 32;
+pub(crate) const DEFAULT_ALIGNMENT: u32 = 32;
 
 #[derive(Debug)]
 pub struct Gguf {

@@ -16,7 +16,7 @@ const TYPE_NAMES: [&str; 42] = [
     "IQ4_NL_8_8", "MXFP4", "NVFP4", "Q1_0",
 ];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct GgufTensor {
     pub name: String,
     /// Outermost first, as in PyTorch. The file has the reverse.

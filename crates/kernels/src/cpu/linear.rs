@@ -174,15 +174,23 @@ kernel! {
             Activation::GeluTanh => for sum in &mut sums[..vectors] {
                 *sum = gelu_tanh(*sum);
             },
+            Activation::Relu => for sum in &mut sums[..vectors] {
+                *sum = sum.fast_max(f32x4::ZERO);
+            },
+            Activation::Silu => for sum in &mut sums[..vectors] {
+                *sum = silu(*sum);
+            },
             Activation::SwiGlu | Activation::GeGlu => for at in 0..vectors {
                 let [[a, b, c, d], [e, f, g, h]] = [sums[2 * at], sums[2 * at + 1]].map(f32x4::to_array);
                 let gates = [a, c, e, g].into();
                 let gates = if activation == Activation::GeGlu { gelu_tanh(gates) } else { silu(gates) };
                 sums[at] = gates * f32x4::from([b, d, f, h]);
             },
-            Activation::GatedTanh => for at in 0..vectors {
+            Activation::GatedTanh | Activation::Glu => for at in 0..vectors {
                 let [[a, b, c, d], [e, f, g, h]] = [sums[2 * at], sums[2 * at + 1]].map(f32x4::to_array);
-                sums[at] = tanh([a, c, e, g].into()) * sigmoid([b, d, f, h].into());
+                let values = [a, c, e, g].into();
+                let values = if activation == Activation::Glu { values } else { tanh(values) };
+                sums[at] = values * sigmoid([b, d, f, h].into());
             },
         }
         add(sums, residual);

@@ -4,6 +4,7 @@ mod attention;
 mod barrier;
 mod choose;
 mod conv;
+mod depthwise;
 mod gemm;
 mod linear;
 mod matmul;
@@ -15,6 +16,7 @@ mod screen;
 mod short_conv;
 mod simd;
 mod threads;
+mod xl;
 
 use burn::backend::flex::FlexTensor;
 use burn::backend::{Flex, TensorMetadata};
@@ -33,7 +35,7 @@ use crate::backend::{Fused, Maybe};
 use crate::choice::{HISTORY, NO_TOKEN, Rule};
 use crate::kv::{Attending, PageLayout};
 use crate::matrix::MatrixLayout;
-use crate::ops::{Activation, Norm, Rotary, Taps};
+use crate::ops::{Activation, Norm, Patches, Rotary, Taps};
 
 /// A tensor whose elements lie in row-major order.
 struct Dense(FlexTensor);
@@ -97,6 +99,15 @@ impl Fused for Flex {
         let [bias, residual] = [&bias, &residual].map(|given| given.as_ref().map(Dense::values));
         let layer = linear::Layer { words: words.values(), layout, bias, activation, residual };
         conv::Convolution { layer, x: x.rows(), taps }.apply()
+    }
+
+    fn depthwise_conv(
+        x: FlexTensor,
+        patches: Patches,
+        weight: FlexTensor,
+        activation: Activation,
+    ) -> FlexTensor {
+        depthwise::convolve(Dense::new(x).rows(), patches, Dense::new(weight).rows(), activation)
     }
 
     fn embed(
@@ -219,6 +230,12 @@ impl Fused for Flex {
 
     fn relative_attention(qkv: FlexTensor, relative: FlexTensor) -> FlexTensor {
         relative::attend(Dense::new(qkv).rows(), Dense::new(relative).rows())
+    }
+
+    fn xl_attention(qkv: FlexTensor, positions: FlexTensor, biases: FlexTensor) -> FlexTensor {
+        let [qkv, positions, biases] = [qkv, positions, biases].map(Dense::new);
+        xl::Attention { qkv: qkv.rows(), positions: positions.rows(), biases: biases.rows() }
+            .apply()
     }
 
     fn attention_scores(

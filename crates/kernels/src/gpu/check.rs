@@ -13,8 +13,8 @@ use crate::kv::PageLayout;
 use crate::pipelining::Pipelining;
 use crate::{
     Activation, Attending, DeviceError, HeadShape, KvStore, Mask, Matrix, MatrixBuilder, Norm,
-    PAGE, Penalty, Pick, Precision, Restriction, Rotary, Rule, Sampler, Taps, Tile, Tiling,
-    Timestamps, TokenSet, download, ops, upload, upload_weights,
+    PAGE, Patches, Penalty, Pick, Precision, Restriction, Rotary, Rule, Sampler, Taps, Tile,
+    Tiling, Timestamps, TokenSet, download, ops, upload, upload_weights,
 };
 
 /// Absolute up to a size of 1, and relative above. The second allows for inputs rounded to a byte.
@@ -185,14 +185,20 @@ fn others(device: &Device) -> Vec<Case> {
     let chosen = ops::choose(logits.clone(), &rules, None);
     // A step that is queued before the first is read.
     let next = ops::choose(logits, &rules, Some(&chosen.pending([0, 1, 0].into_iter(), 1)));
+    let patches = Patches { frequencies: 5, kernel: [3, 3], stride: 2, first: -1, times: 2 };
+    let [image, filters, qkv, positions, biases] =
+        [[20, 70], [10, 70], [70, 36], [141, 12], [4, 6]]
+            .map(|it| random_rows(it[0], it[1], device));
     vec![
+        case(
+            "the depthwise convolution",
+            ops::depthwise_conv(&image, patches, &filters, Activation::Silu),
+        ),
+        case("Transformer-XL attention", ops::xl_attention(&qkv, &positions, &biases)),
         case("the layer norm", ops::norm(Norm::Layer, &x, &gains, Some(&gains), 1e-5)),
         case("the RMS norm", ops::norm_and_add(Norm::Rms, &x, &gains, None, 1e-5, Some(&x))),
         case("gathering", ops::gather(&x, &[Some(2), None], 2)),
-        case(
-            "relative attention",
-            ops::relative_attention(&random_rows(70, 36, device), &random_rows(10, 6, device)),
-        ),
+        case("relative attention", ops::relative_attention(&qkv, &random_rows(10, 6, device))),
         case("the choice of tokens", chosen.picks),
         case("the choice of tokens", next.picks),
     ]

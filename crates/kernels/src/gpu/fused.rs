@@ -11,7 +11,7 @@ use super::{adopt, dims, record, record_absorbing};
 use crate::backend::{Fused, Maybe};
 use crate::kv::PageLayout;
 use crate::matrix::MatrixLayout;
-use crate::{Activation, Attending, Norm, Rotary, Rule, Taps};
+use crate::{Activation, Attending, Norm, Patches, Rotary, Rule, Taps};
 
 const GATHER_WORKGROUP: usize = 256;
 
@@ -59,6 +59,31 @@ impl Fused for CubeBackend {
             out
         });
         Self::linear(columns, words, layout, bias, activation, residual)
+    }
+
+    fn depthwise_conv(
+        x: CubeTensor,
+        patches: Patches,
+        weight: CubeTensor,
+        activation: Activation,
+    ) -> CubeTensor {
+        let ([rows, columns], channels) = (dims(&x), dims(&weight)[1]);
+        let (x, weight, outputs) = (adopt(x), adopt(weight), patches.outputs());
+        let Patches { frequencies, kernel: [tall, wide], stride, first, .. } = patches;
+        let image = [rows / frequencies, frequencies, columns, channels];
+        let filter = [tall, wide, stride, first as usize, outputs, activation as usize];
+        record(&x, |gpu| {
+            let out = gpu.memory.scratch(outputs, channels);
+            gpu.recorder.launch(Launch {
+                shader: Shader::Depthwise,
+                groups: (outputs * channels).div_ceil(GATHER_WORKGROUP),
+                arguments: &[&image[..], &filter].concat(),
+                list: &[],
+                buffers: &gpu.memory.buffers([Some(&out), Some(&x), Some(&weight)]),
+                multiplications: outputs as u64 * (tall * wide * channels) as u64,
+            });
+            out
+        })
     }
 
     fn embed(
@@ -177,6 +202,24 @@ impl Fused for CubeBackend {
                 list: &[],
                 buffers: &gpu.memory.buffers([Some(&out), Some(&qkv), Some(&relative)]),
                 multiplications: (2 * rows * rows) as u64 * (heads * width) as u64,
+            });
+            out
+        })
+    }
+
+    fn xl_attention(qkv: CubeTensor, positions: CubeTensor, biases: CubeTensor) -> CubeTensor {
+        let (rows, [distances, columns], width) =
+            (dims(&qkv)[0], dims(&positions), dims(&biases)[1]);
+        let [qkv, positions, biases] = [qkv, positions, biases].map(adopt);
+        record(&qkv, |gpu| {
+            let out = gpu.memory.scratch(rows, columns);
+            gpu.recorder.launch(Launch {
+                shader: Shader::XlAttention,
+                groups: rows * columns / width,
+                arguments: &[rows, columns / width, width, distances / 2],
+                list: &[],
+                buffers: &gpu.memory.buffers([&out, &qkv, &positions, &biases].map(Some)),
+                multiplications: (3 * rows * rows) as u64 * columns as u64,
             });
             out
         })

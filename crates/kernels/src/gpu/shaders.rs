@@ -24,6 +24,7 @@ pub enum Shader {
     Embed(Precision),
     Gather,
     Taps,
+    Depthwise,
     Norm,
     ShortConv,
     CopyPage(Heads),
@@ -33,6 +34,7 @@ pub enum Shader {
     AttentionTile(Heads),
     AttentionScores(Heads),
     RelativeAttention,
+    XlAttention,
     Scan,
     Choose,
 }
@@ -110,7 +112,7 @@ impl Shader {
                     Input::Normed => wgsl!("keep", "input_normed"),
                     Input::Partials => wgsl!("keep", "merge", "input_partials"),
                 };
-                let own = wgsl!("rows", "linear", "linear_rows");
+                let own = wgsl!("rows", "activation", "linear", "linear_rows");
                 constants(&[("ROWS", rows)]) + &matrix(precision) + own + input
             }
             Self::LinearTile(precision, tile) => {
@@ -119,12 +121,16 @@ impl Shader {
                     Tile::Tall | Tile::Short => wgsl!("rows", "matmul", "tile_floats"),
                 };
                 let rows = [("OWN_ROWS", tile.rows() / 8), ("STAGED_ROWS", tile.rows() / 16)];
-                constants(&rows) + &matrix(precision) + wgsl!("linear", "tile") + operands
+                constants(&rows)
+                    + &matrix(precision)
+                    + wgsl!("activation", "linear", "tile")
+                    + operands
             }
             Self::Levels => wgsl!("rows", "levels").into(),
             Self::Embed(precision) => matrix(precision) + &history + wgsl!("embed"),
             Self::Gather => wgsl!("gather").into(),
             Self::Taps => wgsl!("taps").into(),
+            Self::Depthwise => wgsl!("activation", "depthwise").into(),
             Self::Norm => wgsl!("norm").into(),
             Self::ShortConv => {
                 constants(&[("PAGE", PAGE), ("CONV_HEAD", CONV_HEAD)]) + wgsl!("short_conv")
@@ -143,6 +149,9 @@ impl Shader {
             }
             Self::RelativeAttention => {
                 constants(&[("MAX_ROWS", MAX_RELATIVE_ROWS)]) + wgsl!("relative_attention")
+            }
+            Self::XlAttention => {
+                constants(&[("MAX_ROWS", MAX_RELATIVE_ROWS)]) + wgsl!("xl_attention")
             }
             Self::Scan => history + wgsl!("rows", "restrict", "scan"),
             Self::Choose => {

@@ -1,7 +1,7 @@
 //! A model as whisper.cpp saves it. Its file leaves out what OpenAI's own code knows.
 
 use serde_json::json;
-use sotto_formats::{Bundle, Checkpoint, FormatError, Ggml, Strings};
+use sotto_formats::{Bundle, Checkpoint, FormatError, Ggml, GgmlStack, Strings};
 use sotto_text::{Token, spell_bytes};
 
 use super::openai::control_tokens;
@@ -15,8 +15,12 @@ const NOT_SPEECH: &str = "\
 const NOTE: &[u8] = &[0xe2, 0x99];
 
 /// The same model as a checkpoint would describe it. `weights` have OpenAI's names.
-pub fn from_ggml(file: &Ggml, weights: Checkpoint) -> Result<Bundle, FormatError> {
-    let (Ggml { encoder, decoder, .. }, size) = (file, file.vocabulary as usize);
+pub fn from_ggml(
+    file: &Ggml,
+    decoder: GgmlStack,
+    weights: Checkpoint,
+) -> Result<Bundle, FormatError> {
+    let (Ggml { encoder, .. }, size) = (file, file.vocabulary as usize);
     let parts = control_tokens(size)
         .and_then(|(ids, controls)| Some((file.tokens.get(..ids.start)?, controls)));
     let Some((text, controls)) = parts else {

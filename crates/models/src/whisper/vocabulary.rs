@@ -6,7 +6,7 @@ use sotto_formats::{Bundle, Strings};
 use sotto_kernels::TokenSet;
 use sotto_tasks::asr::{Language, Task};
 use sotto_tasks::{LoadError, parse};
-use sotto_text::{Token, Tokenizer};
+use sotto_text::{Token, Tokenizer, TokenizerError};
 
 use super::config::{Config, Generation};
 use super::openai::{SMALLEST_MULTILINGUAL, control_tokens};
@@ -98,6 +98,17 @@ impl Vocabulary {
 
     pub fn language(&self, language: Language) -> Option<Token> {
         self.languages.iter().find(|(known, _)| *known == language).map(|&(_, token)| token)
+    }
+
+    /// What comes before the start token for `text`. Its end may fill half of the decoder's `positions`.
+    pub fn prompt(&self, text: &str, positions: usize) -> Result<Vec<Token>, TokenizerError> {
+        let text: String = text.split_whitespace().flat_map(|word| [" ", word]).collect();
+        let mut prompt = self.tokenizer.encode(&text)?;
+        prompt.retain(|&token| self.is_text(token));
+        if !prompt.is_empty() {
+            prompt.splice(..prompt.len().saturating_sub(positions / 2 - 1), [self.previous]);
+        }
+        Ok(prompt)
     }
 
     pub fn allowed(&self, timestamps: bool, is_first: bool) -> &TokenSet {

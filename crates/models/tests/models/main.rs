@@ -6,6 +6,7 @@ mod convert;
 mod convolutions;
 mod embed;
 mod fixtures;
+mod parakeet;
 #[path = "../../../../tests/support/tasks.rs"]
 mod tasks;
 mod vits;

@@ -151,7 +151,7 @@ fn run_ahead(
 const STRATEGIES: [fn() -> Strategy<'static>; 4] = [
     || Strategy::Greedy { draft: &[] },
     || Strategy::Greedy { draft: &[3, 4] },
-    || Strategy::Beam { width: 3 },
+    || Strategy::Beam { width: 3, candidates: 4 },
     || Strategy::Sample { sampler: Sampler::at(0.8), random: fastrand::Rng::with_seed(1) },
 ];
 
@@ -301,7 +301,10 @@ fn a_row_that_is_not_a_number_fails_alone() {
 fn a_beam_of_one_is_greedy() {
     for seed in 0..50 {
         let (greedy, _) = run(chaotic(seed), Strategy::Greedy { draft: &[] });
-        assert_eq!(run(chaotic(seed), Strategy::Beam { width: 1 }).0.tokens, greedy.tokens);
+        assert_eq!(
+            run(chaotic(seed), Strategy::Beam { width: 1, candidates: 2 }).0.tokens,
+            greedy.tokens
+        );
     }
 }
 
@@ -316,7 +319,7 @@ fn a_beam_finds_the_likelier_path_behind_a_less_likely_start() {
         probabilities.map(f32::ln).to_vec()
     };
     assert_eq!(run(logits, Strategy::Greedy { draft: &[] }).0.tokens, [1, END]);
-    assert_eq!(run(logits, Strategy::Beam { width: 2 }).0.tokens, [2, END]);
+    assert_eq!(run(logits, Strategy::Beam { width: 2, candidates: 3 }).0.tokens, [2, END]);
 }
 
 #[test]
@@ -336,6 +339,7 @@ fn a_search_with_no_token_left_ends() {
         }
     }
     let fake = Fake::new(1, chaotic(0));
-    let search = fake.search(8, &Nothing, Strategy::Beam { width: 3 }, Impatient::never());
+    let search =
+        fake.search(8, &Nothing, Strategy::Beam { width: 3, candidates: 4 }, Impatient::never());
     assert!(pollster::block_on(search).unwrap().tokens.is_empty());
 }

@@ -5,7 +5,9 @@
 //! [`transcribe`] checks against the voice.
 
 mod activity;
+mod biasing;
 mod coverage;
+pub mod forced;
 mod languages;
 mod model;
 mod stream;
@@ -14,6 +16,7 @@ mod window;
 pub mod words;
 
 pub use activity::VoiceActivity;
+pub use biasing::{ContextGraph, ContextState};
 pub use coverage::{Covered, transcribe};
 pub use languages::Language;
 pub use model::{Capabilities, Config, Model, OptionError, Recognizer, SpeechOptions, Task};

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use sotto_formats::{Bundle, Checkpoint};
+use sotto_formats::{Bundle, Checkpoint, FormatError};
 use sotto_kernels::Precision;
 use sotto_nn::{Halt, Host, Loader, Need, PassCounts};
 use sotto_text::TokenizerError;
@@ -15,6 +15,17 @@ use crate::{Estimate, LoadError};
 
 pub trait Config {
     fn need(&self, tensor: &str) -> Need;
+
+    /// The tensors under the names and in the shapes that [`Self::load`] reads, and that a converted
+    /// file holds. Doing it twice changes nothing.
+    fn arrange(&self, weights: Checkpoint) -> Result<Checkpoint, FormatError> {
+        Ok(weights)
+    }
+
+    /// Whether its checkpoints are so large that they are converted as they arrive.
+    fn converts_on_arrival(&self) -> bool {
+        false
+    }
 
     fn accepts_slow_tokenizer(&self) -> bool {
         false
@@ -91,8 +102,23 @@ pub struct SpeechOptions {
     pub language: Option<String>,
     pub task: Option<Task>,
     pub prompt: String,
+    /// Words and phrases to favour.
+    pub vocabulary: Vec<String>,
     /// Greedy below 2.
     pub beam_size: usize,
+}
+
+impl SpeechOptions {
+    /// The language that was asked for, or the checkpoint's `own`. With none, it is detected.
+    pub fn language_or(&self, own: Option<Language>) -> Result<Option<Language>, OptionError> {
+        match self.language.as_deref().map(str::trim) {
+            None | Some("") => Ok(own),
+            Some(typed) if typed.eq_ignore_ascii_case("auto") => Ok(None),
+            Some(typed) => {
+                Language::parse(typed).map(Some).ok_or(OptionError::UnknownLanguage(typed.into()))
+            }
+        }
+    }
 }
 
 /// The model cannot do what a call asks.
@@ -107,6 +133,10 @@ pub enum OptionError {
     MissingLanguage(&'static str),
     #[error("This model knows only English, so it cannot translate. Load a multilingual one")]
     CannotTranslate,
+    #[error("This model cannot translate. Leave `task` out, or load a multilingual Whisper")]
+    OnlyTranscribes,
+    #[error("This model takes no `prompt`. List the names and jargon in `vocabulary`")]
+    TakesNoPrompt,
     #[error("`prompt` cannot be used: {0}")]
     Prompt(#[from] TokenizerError),
 }

@@ -124,12 +124,12 @@ impl Word {
         self.text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
     }
 
-    pub(crate) fn ends_sentence(&self) -> bool {
+    pub fn ends_sentence(&self) -> bool {
         self.text.ends_with(['.', '?', '!', '。', '？', '！'])
     }
 
     /// Keeps it from running into text that it was not decoded after.
-    pub(crate) fn separate(&mut self) {
+    pub fn separate(&mut self) {
         if self.continues && self.text.starts_with(char::is_alphanumeric) {
             self.text.insert(0, ' ');
             self.continues = false;
@@ -164,6 +164,8 @@ pub struct Hypothesis {
     pub ending: Ending,
     /// The probability that the window holds no speech, from a model that can tell.
     pub no_speech: Option<f32>,
+    /// The model gives high probabilities even to the words that it makes of a babble.
+    pub is_overconfident: bool,
     /// A translation's words are only near the speech that they stand for.
     pub is_translation: bool,
     /// The samples that the model pads a window to, if it does. A short stretch then costs as much.

@@ -68,7 +68,7 @@ fn starts_word(before: &str, text: &str) -> bool {
 }
 
 /// Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and their punctuation.
-fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3000}'..='\u{30ff}'
         | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{ff00}'..='\u{ff9f}'
         | '\u{20000}'..='\u{3ffff}')

@@ -5,6 +5,7 @@ import { Deferred } from "../../deferred.js";
 import { SottoError } from "../../errors.js";
 import { toFailure } from "../../worker/failures.js";
 import { estimateOf, type LoadContext, type Opener } from "../files.js";
+import type { Convert } from "./converting.js";
 import type { Check, FileSource, FoundFile } from "./source.js";
 
 const CONFIG = "config.json";
@@ -101,11 +102,19 @@ async function gatherCheckpoint(
     return files;
   };
   using described = open(reader);
-  described.estimate();
+  const { dtype } = described.estimate();
   const [optional, acceptsSlowTokenizer] = [
     described.optionalDocuments(),
     described.acceptsSlowTokenizer(),
   ];
+  const convert: Convert = (start) => {
+    if (reader.checkSafetensors(start, undefined) === undefined) return undefined;
+    using files = open(reader);
+    return files.streamConverter(start);
+  };
+  const findShard: Find = described.convertsOnArrival()
+    ? (name) => source.findConverting(name, dtype, convert)
+    : (name) => source.find(name);
 
   // A body is read as soon as its headers come, since until then it holds a connection.
   const [reads, failed] = [[] as Promise<unknown>[], new Deferred<never>()];
@@ -139,7 +148,7 @@ async function gatherCheckpoint(
   };
   source.startListing();
   const listing = Promise.all([
-    findShards(source).then((found) => Promise.all(found.map(beginShard))),
+    findShards(source, findShard).then((found) => Promise.all(found.map(beginShard))),
     beginNested(),
     beginTokenizer(),
   ]);
@@ -150,12 +159,14 @@ async function gatherCheckpoint(
   return open;
 }
 
-async function findShards(source: FileSource): Promise<(FoundFile | Promise<FoundFile>)[]> {
-  const whole = await source.find(WEIGHTS);
+type Find = (name: string) => Promise<FoundFile | undefined>;
+
+async function findShards(source: FileSource, find: Find): Promise<(FoundFile | Promise<FoundFile>)[]> {
+  const whole = await find(WEIGHTS);
   if (whole) return [whole];
   const index = await source.find(INDEX);
   if (!index) throw await lacksWeights(source);
-  return shardNames(await readText(index)).map((name) => source.require(name));
+  return shardNames(await readText(index)).map(async (name) => (await find(name)) ?? Promise.reject(source.lacks(name)));
 }
 
 async function lacksWeights(source: FileSource): Promise<SottoError> {

@@ -15,7 +15,17 @@ interface Mark {
   bytes: number;
 }
 
-export class PartialDownload implements Readable {
+/** What a transfer fills. */
+export interface Download extends Readable {
+  readonly version: Version | undefined;
+  restart(version: Version | undefined): void;
+  append(bytes: Uint8Array): void;
+  mark(): void;
+  /** The file for a load to read, once it has all arrived. */
+  result(): Readable;
+}
+
+export class PartialDownload implements Download {
   readonly name: string;
   /** Of the file that the bytes are from. */
   version: Version | undefined;
@@ -59,6 +69,10 @@ export class PartialDownload implements Readable {
 
   read(into: Uint8Array, at: number): number {
     return this.#file.read(into, at);
+  }
+
+  result(): Readable {
+    return this;
   }
 
   /** Drops the bytes, to take those of `version`. */

@@ -4,7 +4,8 @@ import type { Readable } from "../../../wasm/cpu/cpu.js";
 import { SottoError } from "../../errors.js";
 import * as platform from "../../platform/index.js";
 import type { FileData, Location } from "../../protocol.js";
-import { PartialDownload } from "./partial.js";
+import { type Convert, ConvertingDownload } from "./converting.js";
+import { type Download, PartialDownload } from "./partial.js";
 import { Transfer } from "./transfer.js";
 
 /**
@@ -89,6 +90,17 @@ export class FileSource {
     name: string,
     isWeights = !/\.(json|jinja|txt)$/.test(name),
   ): Promise<FoundFile | undefined> {
+    return this.#find(name, async () => (isWeights ? this.#partial(name) : new PartialDownload(name)));
+  }
+
+  /** A safetensors file, which is converted to `dtype` on its way if it must be downloaded. */
+  findConverting(name: string, dtype: string, convert: Convert): Promise<FoundFile | undefined> {
+    const download = async (): Promise<Download> =>
+      new ConvertingDownload(name, await this.#partial(`${name} at ${dtype}`), convert);
+    return this.#find(name, download);
+  }
+
+  async #find(name: string, download: () => Promise<Download>): Promise<FoundFile | undefined> {
     const location = this.#location;
     if ("files" in location) {
       const file = location.files.find((file) => file.name === name);
@@ -97,8 +109,7 @@ export class FileSource {
     if (!location.folder) return undefined;
     const url = new URL(name.split("/").map(encodeURIComponent).join("/"), location.folder);
     url.search = new URL(location.folder).search;
-    const partial = isWeights ? await this.#partial(name) : new PartialDownload(name);
-    return this.#open(url, location.headers, partial);
+    return this.#open(url, location.headers, await download());
   }
 
   /** The name of the ONNX file, if the model is one. */
@@ -183,7 +194,7 @@ export class FileSource {
   async #open(
     url: URL,
     headers: Record<string, string>,
-    partial: PartialDownload,
+    partial: Download,
   ): Promise<FoundFile | undefined> {
     if (url.protocol === "file:") {
       const file = platform.openLocal(url);
@@ -205,7 +216,7 @@ export class FileSource {
         this.#report();
       });
       this.#report();
-      return partial;
+      return partial.result();
     };
     return { read };
   }

@@ -4,7 +4,7 @@ import { named, SottoError } from "../../errors.js";
 import * as platform from "../../platform/index.js";
 import type { Asking } from "../../platform/types.js";
 import { brokeOff, refused, watched } from "../../worker/fetch.js";
-import type { PartialDownload } from "./partial.js";
+import type { Download } from "./partial.js";
 import { askedWait, isRetryable, Retries, RetryableError } from "./retries.js";
 import { continues, isIdentified, isSame, lengthOf, type Version, versionOf } from "./version.js";
 
@@ -28,7 +28,7 @@ interface Connection {
 }
 
 export class Transfer {
-  readonly partial: PartialDownload;
+  readonly partial: Download;
   /** The server has given two versions of the file. */
   hasChanged = false;
   /** The length that the file's own header gives, for a server that gives none. */
@@ -47,7 +47,7 @@ export class Transfer {
   constructor(
     url: URL,
     headers: Record<string, string>,
-    partial: PartialDownload,
+    partial: Download,
     signal: AbortSignal,
   ) {
     this.partial = partial;

@@ -22,13 +22,6 @@ struct Arguments {
     head_quads: u32,
 }
 
-// The values of `Activation`.
-const GELU = 1u;
-const GELU_TANH = 2u;
-const SWIGLU = 3u;
-const GEGLU = 4u;
-const GATED_TANH = 5u;
-
 @group(0) @binding(2) var<storage, read_write> out: array<f32>;
 @group(0) @binding(3) var<storage, read> words: array<vec4u>;
 @group(0) @binding(5) var<storage, read> bias: array<vec4f>;
@@ -40,12 +33,6 @@ fn gelu(value: vec4f) -> vec4f {
     let t = 1.0 / (1.0 + 0.2316419 * size);
     let series = 0.2548296 + t * (-0.28449672 + t * (1.4214138 + t * (-1.4531521 + t * 1.0614054)));
     return max(value, vec4f()) - 0.5 * size * t * series * exp(-0.5 * size * size);
-}
-
-fn sigmoid(value: vec4f) -> vec4f {
-    let far = vec4f(60.0);
-    let small = select(exp(-min(abs(value), far)), vec4f(), abs(value) >= far);
-    return select(small, vec4f(1.0), value > vec4f()) / (1.0 + small);
 }
 
 fn gelu_tanh(value: vec4f) -> vec4f {
@@ -69,12 +56,16 @@ fn finish(row: u32, quad: u32, sums: vec4f) {
         activated = gelu(activated);
     } else if args.activation == GELU_TANH || args.activation == GEGLU {
         activated = gelu_tanh(activated);
-    } else if args.activation == SWIGLU {
+    } else if args.activation == RELU {
+        activated = max(activated, vec4f());
+    } else if args.activation == SILU || args.activation == SWIGLU {
         activated *= sigmoid(activated);
     } else if args.activation == GATED_TANH {
         let both = sigmoid(vec4f(2.0 * values.xz, values.yw));
         activated = 2.0 * both.xyxy - 1.0;
         factors = both.zwzw;
+    } else if args.activation == GLU {
+        factors = sigmoid(factors);
     }
     values = select(activated, activated * factors, merged != 0u);
     let at = (row * args.outputs + output) >> merged;

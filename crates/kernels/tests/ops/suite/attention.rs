@@ -235,3 +235,14 @@ pub async fn relative_attention(bench: &mut Bench) {
     let actual = ops::relative_attention(&qkv.on(&bench.device), &relative.on(&bench.device));
     bench.assert_close(actual, reference::relative_attention(qkv.plain(), relative.plain())).await;
 }
+
+pub async fn xl_attention(bench: &mut Bench) {
+    let (rows, heads, width) = (bench.size(70), bench.size(3), bench.size(40));
+    let distances = 2 * (rows + bench.within(0..=9)) - 1;
+    let qkv = bench.uniform(rows, 3 * heads * width, 1.5);
+    let positions = bench.uniform(distances, heads * width, 1.0);
+    let (biases, device) = (bench.uniform(2 * heads, width, 1.0), &bench.device);
+    let actual = ops::xl_attention(&qkv.on(device), &positions.on(device), &biases.on(device));
+    let expected = reference::xl_attention(qkv.plain(), positions.plain(), biases.plain());
+    bench.assert_close(actual, expected).await;
+}

@@ -1,5 +1,5 @@
 use burn::tensor::Tensor;
-use sotto_kernels::{Activation, Matrix, Precision, Taps, ops, reference};
+use sotto_kernels::{Activation, Matrix, Patches, Precision, Taps, ops, reference};
 
 use super::{Bench, Grid, read};
 
@@ -75,4 +75,24 @@ pub async fn conv1d_is_a_linear_layer_on_its_taps(bench: &mut Bench) {
         ops::linear(&x, &layer.matrix, bias.as_ref(), layer.activation, residual.as_ref());
     let expected = Grid { columns: expected.dims()[1], values: read(expected).await };
     bench.assert_close(layer.apply(bench), expected.plain()).await;
+}
+
+pub async fn depthwise_conv(bench: &mut Bench) {
+    let patches = Patches {
+        frequencies: bench.size(9),
+        kernel: [2 * bench.within(0..=4) + 1, 2 * bench.within(0..=1) + 1],
+        stride: bench.within(1..=2),
+        first: bench.within(0..=8) as isize - 5,
+        times: bench.size(20),
+    };
+    let (times, channels) = (bench.size(30), bench.size(70));
+    let columns = [1, channels][bench.within(0..=1)];
+    let x = bench.uniform(times * patches.frequencies, columns, 2.0);
+    let weight = bench.uniform(patches.kernel[0] * patches.kernel[1] + 1, channels, 0.5);
+    let activation =
+        [Activation::Identity, Activation::Relu, Activation::Silu][bench.within(0..=2)];
+    let actual =
+        ops::depthwise_conv(&x.on(&bench.device), patches, &weight.on(&bench.device), activation);
+    let expected = reference::depthwise_conv(x.plain(), patches, weight.plain(), activation);
+    bench.assert_close(actual, expected).await;
 }

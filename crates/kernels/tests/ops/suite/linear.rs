@@ -11,13 +11,16 @@ const REACH: f32 = 126.0;
 /// GELU's steepest slope, rounded up.
 const STEEPEST: f32 = 1.13;
 const QUANTIZED: [Precision; 2] = [Precision::Q8, Precision::Q4];
-const ACTIVATIONS: [Activation; 6] = [
+const ACTIVATIONS: [Activation; 9] = [
     Activation::Identity,
     Activation::Gelu,
     Activation::GeluTanh,
     Activation::SwiGlu,
     Activation::GeGlu,
     Activation::GatedTanh,
+    Activation::Relu,
+    Activation::Silu,
+    Activation::Glu,
 ];
 
 /// The values that a matrix holds once it is packed.
@@ -56,7 +59,7 @@ pub struct Layer {
 
 impl Layer {
     pub fn random(bench: &mut Bench, precision: Precision) -> Self {
-        let activation = ACTIVATIONS[bench.within(0..=5)];
+        let activation = ACTIVATIONS[bench.within(0..=8)];
         Self::with(activation, bench, precision)
     }
 
@@ -198,7 +201,7 @@ pub async fn quantized_linear_holds_the_largest_sums(bench: &mut Bench) {
 
 pub async fn activations_at_every_size(bench: &mut Bench) {
     let (rows, outputs) = (bench.size(9), 2 * bench.size(35));
-    let activation = ACTIVATIONS[bench.within(1..=5)];
+    let activation = ACTIVATIONS[bench.within(1..=8)];
     // A gate multiplies two such numbers.
     let largest = if activation.is_gated() { 18 } else { 37 };
     let x = Grid::from_fn(rows, 1, |_, _| match bench.within(0..=3) {

@@ -1,6 +1,7 @@
 //! One call's settings, and the way from a window's samples to its phrases.
 
 mod align;
+mod biasing;
 mod detect;
 mod loops;
 mod phrases;
@@ -12,18 +13,19 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use async_lock::Mutex;
+use async_lock::{Mutex, MutexGuard};
 use async_trait::async_trait;
 use sotto_audio::{SAMPLE_RATE, normalized};
 use sotto_kernels::{download, pipeline_depth};
 use sotto_nn::{Halt, Host};
 use sotto_tasks::asr::{
-    self, Ending, Growth, Hypothesis, Language, LanguageHint, OptionError, SpeechOptions, Task,
-    Window,
+    self, ContextGraph, Ending, Fallback, Growth, Hypothesis, Language, LanguageHint, OptionError,
+    SpeechOptions, Task, Window,
 };
 use sotto_text::Token;
 
 use self::align::{Alignment, Timing};
+use self::biasing::Biasing;
 use self::detect::{guesses, is_foreign};
 use self::rules::WindowRules;
 use self::search::{Candidate, Search};
@@ -35,6 +37,8 @@ const RIVALS_BELOW: f32 = 0.4;
 /// large-v3-turbo and many fine-tuned models give less than this for no speech, whatever they transcribe.
 const NO_OPINION: f32 = 1e-6;
 const WIDER_BEAM: usize = 3;
+/// In bytes. A longer vocabulary would not fit in the prompt.
+const LONGEST_LIST: usize = 700;
 /// The most tokens for some seconds of audio. A script with no tokens of its own takes three a letter.
 const MOST_TOKENS: fn(f32) -> usize = |seconds| 24 + (40.0 * seconds) as usize;
 
@@ -44,6 +48,9 @@ pub struct Recognizer {
     task: Task,
     /// What comes before the start token.
     prompt: Vec<Token>,
+    /// The vocabulary as a prompt, if it can be one.
+    list: Vec<Token>,
+    context: Option<ContextGraph>,
     beam_size: usize,
     /// The last window that may grow, and its origin.
     growing: RefCell<Option<(i64, Rc<Encoded>)>>,
@@ -55,13 +62,7 @@ impl Recognizer {
     pub fn new(model: Rc<Whisper>, options: &SpeechOptions) -> Result<Self, OptionError> {
         let vocabulary = &model.vocabulary;
         let english_only = vocabulary.languages.is_empty();
-        let language = match options.language.as_deref().map(str::trim) {
-            None | Some("") => model.language,
-            Some(typed) if typed.eq_ignore_ascii_case("auto") => None,
-            Some(typed) => {
-                Some(Language::parse(typed).ok_or(OptionError::UnknownLanguage(typed.into()))?)
-            }
-        };
+        let language = options.language_or(model.language)?;
         let language = language.or(english_only.then_some(Language::ENGLISH));
         let task = options.task.unwrap_or(model.task);
         if let Some(language) = language
@@ -74,17 +75,15 @@ impl Recognizer {
             return Err(OptionError::CannotTranslate);
         }
 
-        // The prompt's end may fill half of the decoder's positions.
-        let text: String = options.prompt.split_whitespace().flat_map(|word| [" ", word]).collect();
-        let mut prompt = vocabulary.tokenizer.encode(&text)?;
-        prompt.retain(|&token| vocabulary.is_text(token));
-        if !prompt.is_empty() {
-            let dropped = prompt.len().saturating_sub(model.config.max_target_positions / 2 - 1);
-            prompt.splice(..dropped, [vocabulary.previous]);
-        }
-        let beam_size = options.beam_size;
+        let prompt = vocabulary.prompt(&options.prompt, model.config.max_target_positions)?;
+        let list = Some(options.vocabulary.join(", ") + ".");
+        let list = list.filter(|list| prompt.is_empty() && list.len() <= LONGEST_LIST);
+        let list =
+            vocabulary.prompt(&list.unwrap_or_default(), model.config.max_target_positions)?;
+        let context = ContextGraph::new(&options.vocabulary, biasing::WEIGHT);
+        let beam_size = options.beam_size.max(if context.is_some() { WIDER_BEAM } else { 1 });
         let (growing, encoding) = (RefCell::default(), Mutex::new(()));
-        Ok(Self { model, language, task, prompt, beam_size, growing, encoding })
+        Ok(Self { model, language, task, prompt, list, context, beam_size, growing, encoding })
     }
 }
 
@@ -96,10 +95,35 @@ impl asr::Recognizer for Recognizer {
 
     async fn recognize(&self, window: &Window, host: &dyn Host) -> Result<Hypothesis, Halt> {
         let Some(samples) = normalized(&window.samples) else { return Ok(Hypothesis::default()) };
-        let (model, vocabulary) = (&*self.model, &self.model.vocabulary);
         let encoding = self.encoding.lock().await;
         let encoded = self.encode(&samples, window.growth, host).await?;
-        let decoder = WindowDecoder::new(model, &encoded, host);
+        let first = self.decode(window, (&encoded, Some(encoding)), &self.prompt, host).await?;
+        // As a prompt, the vocabulary mends more than its bonus does, but puts its words in other speech.
+        let is_last = window.fallback != Fallback::Never;
+        let found = self
+            .context
+            .as_ref()
+            .filter(|_| is_last && !window.skips_prompt && !self.list.is_empty());
+        let Some(graph) = found.filter(|graph| biasing::is_on_topic(graph, &first)) else {
+            return Ok(first);
+        };
+        let second = self.decode(window, (&encoded, None), &self.list, host).await?;
+        let has_as_many = biasing::count_in(graph, &second) >= biasing::count_in(graph, &first);
+        Ok(if has_as_many && second.ending == Ending::Complete { second } else { first })
+    }
+}
+
+impl Recognizer {
+    /// `encoding` is released once the encoder is done.
+    async fn decode(
+        &self,
+        window: &Window,
+        (encoded, encoding): (&Rc<Encoded>, Option<MutexGuard<'_, ()>>),
+        prompt: &[Token],
+        host: &dyn Host,
+    ) -> Result<Hypothesis, Halt> {
+        let (model, vocabulary) = (&*self.model, &self.model.vocabulary);
+        let decoder = WindowDecoder::new(model, encoded, host);
 
         let hint = self.language.map_or(window.language, LanguageHint::Certain);
         let mut passages = window.passages();
@@ -122,8 +146,8 @@ impl asr::Recognizer for Recognizer {
             window.timestamps && (vocabulary.first_timestamp() as usize) < vocabulary.size;
         // The prompt gives way when the forced text would leave no room to go on.
         let positions = model.config.max_target_positions;
-        let crowded = self.prompt.len() + window.forced.len() > positions * 3 / 4;
-        let prompt = if crowded || window.skips_prompt { &[] } else { &self.prompt[..] };
+        let crowded = prompt.len() + window.forced.len() > positions * 3 / 4;
+        let prompt = if crowded || window.skips_prompt { &[] } else { prompt };
         let prefix =
             |language| [prompt, &self.opening(language, timestamps), &window.forced].concat();
         let length = prefix(guess.language).len();
@@ -132,9 +156,10 @@ impl asr::Recognizer for Recognizer {
         if room == 0 {
             return Ok(Hypothesis { ending: Ending::Truncated, ..Hypothesis::default() });
         }
-        let seconds = samples.len() as f32 / SAMPLE_RATE as f32;
+        let seconds = window.samples.len() as f32 / SAMPLE_RATE as f32;
         let (forced, limit) = (window.forced.len(), room.min(MOST_TOKENS(seconds)));
-        let rules = WindowRules { vocabulary, timestamps, forced, limit, seconds };
+        let biasing = self.context.as_ref().map(|it| Biasing::new(it, vocabulary, &window.forced));
+        let rules = WindowRules { vocabulary, timestamps, forced, limit, seconds, biasing };
         let cached = usize::from(prompt.is_empty() && length > 1);
         // A GPU cannot queue the steps of a beam search, so it would wait for a read at each.
         let is_widened = window.is_hard && model.is_on_cpu();
@@ -156,7 +181,7 @@ impl asr::Recognizer for Recognizer {
             let first = length - forced - 1;
             let rows = (prompt.len() + 1).min(first);
             let queries = queries.filter(|_| ending != Ending::Truncated);
-            let timings = self.align(&encoded, (tokens, rows), first, queries, host).await?;
+            let timings = self.align(encoded, (tokens, rows), first, queries, host).await?;
             phrases = phrases::split(
                 vocabulary,
                 (&decoded, &timings[forced..]),
@@ -178,15 +203,14 @@ impl asr::Recognizer for Recognizer {
             phrases,
             ending,
             no_speech,
+            is_overconfident: false,
             is_translation,
             padded_to,
             is_prompted,
             foreign,
         })
     }
-}
 
-impl Recognizer {
     async fn encode(
         &self,
         samples: &[f32],

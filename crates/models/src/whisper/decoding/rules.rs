@@ -6,6 +6,7 @@ use sotto_kernels::{Restriction, Timestamps};
 use sotto_nn::Rules;
 use sotto_text::Token;
 
+use super::biasing::Biasing;
 use super::loops;
 use crate::whisper::vocabulary::Vocabulary;
 
@@ -17,6 +18,7 @@ pub struct WindowRules<'a> {
     /// The most tokens to choose.
     pub limit: usize,
     pub seconds: f32,
+    pub biasing: Option<Biasing<'a>>,
 }
 
 impl WindowRules<'_> {
@@ -43,6 +45,10 @@ impl Rules for WindowRules<'_> {
                 latest_start,
             }),
         }
+    }
+
+    fn bonus(&self, chosen: &[Token]) -> f32 {
+        self.biasing.as_ref().map_or(0.0, |biasing| biasing.bonus(chosen))
     }
 
     fn horizon(&self) -> usize {

@@ -5,6 +5,7 @@ use sotto_nn::{Decoded, Halt, Sequence, Strategy, decode};
 use sotto_tasks::asr::{Ending, Fallback, Language};
 use sotto_text::Token;
 
+use super::biasing;
 use super::detect::Guess;
 use super::rules::WindowRules;
 use super::steps::WindowDecoder;
@@ -62,17 +63,17 @@ impl<Prefix: Fn(Language) -> Vec<Token>> Search<'_, Prefix> {
         // When languages are close, the one with the likeliest text is far more often right.
         for &rival in rivals.iter().filter(|_| self.fallback != Fallback::Never) {
             let other = self.run(rival, self.first_try(&[])).await?;
-            best = better(best, other, |it| it.decoded.total() + it.guess.log_probability);
+            best = better(best, other, |it| it.decoded.score() + it.guess.log_probability);
         }
         for (seed, temperature) in (0..).zip(TEMPERATURES) {
             match self.fallback {
                 Fallback::OnLoop | Fallback::Full if best.before_loop.is_some() => {}
-                Fallback::Full if best.decoded.mean_log_probability() < UNLIKELY => {}
+                Fallback::Full if best.decoded.mean_score() < UNLIKELY => {}
                 _ => break,
             }
             let (sampler, random) = (Sampler::at(temperature), fastrand::Rng::with_seed(seed));
             let other = self.run(best.guess, Strategy::Sample { sampler, random }).await?;
-            best = better(best, other, |it| it.decoded.mean_log_probability());
+            best = better(best, other, |it| it.decoded.mean_score());
         }
         Ok(best)
     }
@@ -80,7 +81,10 @@ impl<Prefix: Fn(Language) -> Vec<Token>> Search<'_, Prefix> {
     fn first_try<'a>(&self, draft: &'a [Token]) -> Strategy<'a> {
         match self.beam_size {
             0 | 1 => Strategy::Greedy { draft },
-            width => Strategy::Beam { width },
+            width if self.rules.biasing.is_some() => {
+                Strategy::Beam { width, candidates: biasing::CANDIDATES.max(width + 1) }
+            }
+            width => Strategy::Beam { width, candidates: width + 1 },
         }
     }
 

@@ -1,0 +1,77 @@
+//! Forced text, for a model that cannot be made to go on from it.
+//!
+//! Such a model transcribes the whole window, and the words that the forced text already has are
+//! taken off the front. Those may be spelled or split another way this time, or be missing, so they
+//! are found by their letters and their times together.
+
+use crate::asr::time::{middle, ms};
+use crate::asr::{Window, Word};
+
+/// How far a word's time may differ between two passes. A word that starts later than this after the
+/// forced text is new, whatever its letters.
+const DRIFT: i64 = ms(160);
+/// Each such time that a word lies on the wrong side of the forced text's end costs as much as a letter.
+const TIME_A_LETTER: i64 = ms(80);
+
+/// How many of `words` the forced `text` of `window` stands for.
+pub fn repeated(words: &[Word], text: &str, window: &Window) -> usize {
+    if window.forced.is_empty() {
+        return 0;
+    }
+    let end = window.growth.map_or(window.checked, |it| window.checked.min(it.settled as i64));
+    let forced =
+        Vec::from_iter(text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase));
+    // The edit distance from the words so far to each start of the forced text.
+    let mut distances = Vec::from_iter(0..=forced.len() as i64);
+    let early = |word: &Word| (end - DRIFT - middle(&word.time)).max(0) / TIME_A_LETTER;
+    let mut misplaced: i64 = words.iter().map(early).sum();
+    let mut best = (distances[forced.len()] + misplaced, 0);
+    for (word, count) in words.iter().take_while(|word| word.time.start < end + DRIFT).zip(1..) {
+        for letter in word.letters().chars() {
+            let mut diagonal = distances[0];
+            distances[0] += 1;
+            for (at, &other) in forced.iter().enumerate() {
+                let least = (diagonal + i64::from(letter != other))
+                    .min(distances[at].min(distances[at + 1]) + 1);
+                diagonal = std::mem::replace(&mut distances[at + 1], least);
+            }
+        }
+        misplaced += (middle(&word.time) - end).max(0) / TIME_A_LETTER - early(word);
+        // Of equals, the one that keeps the most words.
+        best = best.min((distances[forced.len()] + misplaced, count));
+    }
+    best.1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The words take 300 ms each from `start`, and the forced text ends at `end`.
+    fn left(heard: &str, start: i64, forced: &str, end: i64) -> String {
+        let words = Vec::from_iter(heard.split(' ').zip(0..).map(|(text, at)| {
+            let time = ms(start + 300 * at)..ms(start + 300 * at + 300);
+            let (text, tokens, anchor) = (text.into(), Vec::new(), time.clone());
+            Word { text, tokens, time, anchor, probability: 1.0, continues: false }
+        }));
+        let window = Window { forced: vec![0], checked: ms(end), ..Window::default() };
+        let rest = &words[repeated(&words, forced, &window)..];
+        Vec::from_iter(rest.iter().map(|word| word.text.as_str())).join(" ")
+    }
+
+    #[test]
+    fn the_forced_words_go_however_they_are_written() {
+        assert_eq!(left("Turn on the light now", 0, "turn on the", 900), "light now");
+        assert_eq!(left("Turn on the light now", 0, "turn on the", 1100), "light now");
+        assert_eq!(left("I have 25 of them", 0, "I have twenty five", 900), "of them");
+        assert_eq!(left("a sun flower grew", 0, "A sunflower", 900), "grew");
+        assert_eq!(left("ing the light now", 0, "the", 600), "light now");
+    }
+
+    #[test]
+    fn new_words_stay_when_they_are_the_same_or_the_forced_ones_are_skipped() {
+        assert_eq!(left("nine nine nine nine", 0, "nine nine", 600), "nine nine");
+        assert_eq!(left("nine nine nine", 300, "nine nine", 600), "nine nine");
+        assert_eq!(left("turn on the fan", 1300, "turn on the light", 1200), "turn on the fan");
+    }
+}
