@@ -21,11 +21,13 @@ import { kiosk, quality } from "./quality/index.mjs";
 import { shaders } from "./shaders.mjs";
 import { speed } from "./speed.mjs";
 import { synthesis } from "./synthesis/index.mjs";
+import { vocabulary } from "./vocabulary.mjs";
 import { hesitations, voice } from "./voice/index.mjs";
 
 const USAGE = `npm run bench -- [options] [AUDIO...]                builds, then runs the first four
 npm run bench -- kernels|chat|sizes|synthesis|voice|hesitations|app|quality [options]
 npm run bench -- kiosk [options] FOLDER              of Picovoice's coffee orders
+npm run bench -- vocabulary [options] FOLDER [AUDIO...]   the same, and unrelated speech
 npm run bench -- speed|batching [options] [AUDIO...]
 npm run bench -- load [options] [FILE...]            FILE is the same model in one file
 npm run bench -- gpu [options] [AUDIO...]            builds, counts, and times a real GPU
@@ -116,6 +118,7 @@ const BENCHMARKS = {
   app,
   quality,
   kiosk,
+  vocabulary,
 };
 const CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const DEFAULT_CHAT = "HuggingFaceTB/SmolLM2-360M-Instruct";

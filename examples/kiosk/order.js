@@ -23,10 +23,8 @@ const MENU = {
 /** Of milk and sugar. */
 const AMOUNTS = ["some ", "a bit of ", "a little bit of ", "a lot of ", "lots of "];
 
-/** Whisper's `prompt`, so that it spells the menu's words as the menu does. */
-export const SPELLINGS = Object.values(MENU)
-  .map((items) => `${items.join(", ")}.`)
-  .join(" ");
+/** The transcriber's `vocabulary`, so that it spells the menu's words as the menu does. */
+export const VOCABULARY = Object.values(MENU).flat();
 
 /** A small model learns more from examples than from instructions. They stay in the prefix cache. */
 const EXAMPLES = [

@@ -124,6 +124,19 @@ const NEMO_NAMES = [
   ["joint.head", "joint.joint_net.2"],
 ];
 
+/** whisper.cpp adds up each LSTM layer's two biases, and swaps its last two gates. */
+function withFoldedLstm(tensors) {
+  return tensors.flatMap(({ name, shape, values }) => {
+    if (!name.includes("lstm")) return [{ name, shape, values }];
+    if (name.includes("bias_ih")) return [];
+    const other = tensors.find((it) => it.name === name.replace("bias_hh", "bias_ih"));
+    const sums = values.map((value, at) => value + (other.name === name ? 0 : other.values[at]));
+    const gate = values.length / 4;
+    const swapped = sums.map((_, at) => sums[at + [0, 0, gate, -gate][Math.floor(at / gate)]]);
+    return [{ name: name.replace("bias_hh", "bias_h"), shape, values: swapped }];
+  });
+}
+
 /** The "tdt" model as whisper.cpp's file, with the encoder's matrices in one `type`. */
 export function parakeetGgml(type) {
   const pieces = PIECES.tdt.map((piece) => Buffer.from(piece));
@@ -134,7 +147,7 @@ export function parakeetGgml(type) {
     words(400, ...new Array(400).fill(0), ...DURATIONS, pieces.length),
     ...pieces.flatMap((piece) => [words(piece.length), piece]),
   ];
-  for (const tensor of tensorsOf("tdt")) {
+  for (const tensor of withFoldedLstm(tensorsOf("tdt"))) {
     const name = NEMO_NAMES.reduce((name, [from, to]) => name.replace(from, to), tensor.name);
     let shape = tensor.shape.length === 4 ? tensor.shape : tensor.shape.filter((it) => it > 1);
     if (/pre_encode\.conv.*bias/.test(name)) shape = [1, shape[0], 1, 1];

@@ -11,6 +11,13 @@ const entries = async () => Array.fromAsync(walk(await navigator.storage.getDire
 
 export const paths = async () => (await entries()).map(({ path }) => path).sort();
 
+/** Of all the files together. */
+export async function bytes() {
+  const files = await entries();
+  const sizes = await Promise.all(files.map(async ({ handle }) => (await handle.getFile()).size));
+  return sizes.reduce((sum, size) => sum + size, 0);
+}
+
 export async function clear() {
   const root = await navigator.storage.getDirectory();
   for (const name of await Array.fromAsync(root.keys())) {

@@ -47,6 +47,11 @@ impl Linear {
         Self { activation, ..self }
     }
 
+    /// The same layer with a `bias` that the checkpoint keeps elsewhere, if it does.
+    pub fn with_bias(self, bias: Option<Tensor<1>>) -> Self {
+        Self { bias: bias.or(self.bias), ..self }
+    }
+
     /// Convolutions of one tap, whose weights are `[outputs, inputs, 1]`, as one layer.
     pub fn pointwise(parts: &[(Weights, usize)], inputs: usize) -> Result<Self, FormatError> {
         Self::shaped(parts, &[inputs, 1], Activation::Identity)

@@ -104,7 +104,7 @@ impl asr::Recognizer for Recognizer {
         Ok(Hypothesis {
             language,
             is_sure_of_language: true,
-            is_overconfident: true,
+            is_frame_synchronous: true,
             phrases,
             ..Hypothesis::default()
         })

@@ -16,6 +16,20 @@ use super::Config;
 struct Lstm {
     ih: Linear,
     hh: Linear,
+    /// The places of the input, forget, cell and output gates.
+    order: [usize; 4],
+}
+
+impl Lstm {
+    fn load(weights: &Weights, layer: usize, width: usize) -> Result<Self, FormatError> {
+        let part = |kind| weights.at(format!("{kind}_l{layer}"));
+        // whisper.cpp's file has the sum of the two biases, and the output gate before the cell's.
+        let summed = part("h").bias(4 * width)?;
+        let order = if summed.is_some() { [0, 1, 3, 2] } else { [0, 1, 2, 3] };
+        let ih = Linear::load(part("ih"), width, 4 * width)?;
+        let hh = Linear::load(part("hh"), width, 4 * width)?.with_bias(summed);
+        Ok(Self { ih, hh, order })
+    }
 }
 
 pub struct Transducer {
@@ -38,11 +52,7 @@ impl Transducer {
         let (cpu, width) = (Device::flex(), config.decoder_hidden_size);
         let weights = weights.clone().on(&cpu);
         let decoder = weights.at("decoder");
-        let lstm = |layer| {
-            let gates =
-                |kind| Linear::load(decoder.at(format!("lstm.{kind}_l{layer}")), width, 4 * width);
-            Ok::<_, FormatError>(Lstm { ih: gates("ih")?, hh: gates("hh")? })
-        };
+        let lstm = |layer| Lstm::load(&decoder.at("lstm"), layer, width);
         Ok(Self {
             embedding: Embedding::load(decoder.at("embedding"), [config.vocab_size, width], false)?,
             lstm: (0..config.num_decoder_layers).map(lstm).collect::<Result<_, _>>()?,
@@ -70,7 +80,7 @@ impl Transducer {
         let tokens = Vec::from_iter(steps.iter().map(|step| step.1));
         let mut x = self.embedding.forward(&tokens, None, None);
         let mut next = Vec::from_iter(steps.iter().map(|_| self.start()));
-        for (layer, Lstm { ih, hh }) in self.lstm.iter().enumerate() {
+        for (layer, Lstm { ih, hh, order }) in self.lstm.iter().enumerate() {
             let before = self.rows(steps.iter().map(|(state, _)| &state.layers[layer][0]));
             let gates = download(hh.add_to(&ih.forward(&x), &before)).await?;
             for ((gates, (state, _)), next) in
@@ -79,7 +89,7 @@ impl Transducer {
                 let [hidden, cell] = &mut next.layers[layer];
                 for (at, old) in state.layers[layer][1].iter().enumerate() {
                     let [input, forget, new, output] =
-                        [0, 1, 2, 3].map(|gate| gates[gate * self.width + at]);
+                        order.map(|gate| gates[gate * self.width + at]);
                     cell[at] = sigmoid(forget) * old + sigmoid(input) * tanh(new);
                     hidden[at] = sigmoid(output) * tanh(cell[at]);
                 }

@@ -164,8 +164,9 @@ pub struct Hypothesis {
     pub ending: Ending,
     /// The probability that the window holds no speech, from a model that can tell.
     pub no_speech: Option<f32>,
-    /// The model gives high probabilities even to the words that it makes of a babble.
-    pub is_overconfident: bool,
+    /// The model emits its tokens as it reads the frames, as a transducer or CTC does. So a word that
+    /// takes time has been heard there, but even one that was made of a babble has a high probability.
+    pub is_frame_synchronous: bool,
     /// A translation's words are only near the speech that they stand for.
     pub is_translation: bool,
     /// The samples that the model pads a window to, if it does. A short stretch then costs as much.

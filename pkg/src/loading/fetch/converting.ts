@@ -44,7 +44,11 @@ export class ConvertingDownload implements Download {
   }
 
   append(bytes: Uint8Array): void {
-    if (this.#converter) return this.#kept.append(this.#converter.push(bytes));
+    if (this.#converter) this.#kept.append(this.#converter.push(bytes));
+    else this.#appendHeader(bytes);
+  }
+
+  #appendHeader(bytes: Uint8Array): void {
     const earlier = this.#kept.size;
     this.#converter = this.#convert(joined(this, bytes));
     const headerEnd = (this.#converter?.dataStart() ?? Infinity) - earlier;

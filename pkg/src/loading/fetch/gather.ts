@@ -161,12 +161,17 @@ async function gatherCheckpoint(
 
 type Find = (name: string) => Promise<FoundFile | undefined>;
 
-async function findShards(source: FileSource, find: Find): Promise<(FoundFile | Promise<FoundFile>)[]> {
+async function findShards(
+  source: FileSource,
+  find: Find,
+): Promise<(FoundFile | Promise<FoundFile>)[]> {
   const whole = await find(WEIGHTS);
   if (whole) return [whole];
   const index = await source.find(INDEX);
   if (!index) throw await lacksWeights(source);
-  return shardNames(await readText(index)).map(async (name) => (await find(name)) ?? Promise.reject(source.lacks(name)));
+  return shardNames(await readText(index)).map(
+    async (name) => (await find(name)) ?? Promise.reject(source.lacks(name)),
+  );
 }
 
 async function lacksWeights(source: FileSource): Promise<SottoError> {

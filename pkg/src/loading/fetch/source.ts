@@ -90,7 +90,9 @@ export class FileSource {
     name: string,
     isWeights = !/\.(json|jinja|txt)$/.test(name),
   ): Promise<FoundFile | undefined> {
-    return this.#find(name, async () => (isWeights ? this.#partial(name) : new PartialDownload(name)));
+    return this.#find(name, async () =>
+      isWeights ? this.#partial(name) : new PartialDownload(name),
+    );
   }
 
   /** A safetensors file, which is converted to `dtype` on its way if it must be downloaded. */

@@ -44,12 +44,7 @@ export class Transfer {
   #emptyRanges = 0;
   #refusesRanges = false;
 
-  constructor(
-    url: URL,
-    headers: Record<string, string>,
-    partial: Download,
-    signal: AbortSignal,
-  ) {
+  constructor(url: URL, headers: Record<string, string>, partial: Download, signal: AbortSignal) {
     this.partial = partial;
     this.#url = url;
     this.#headers = headers;

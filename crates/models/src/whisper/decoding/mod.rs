@@ -203,7 +203,7 @@ impl Recognizer {
             phrases,
             ending,
             no_speech,
-            is_overconfident: false,
+            is_frame_synchronous: false,
             is_translation,
             padded_to,
             is_prompted,

@@ -66,7 +66,7 @@ struct Evidence {
     is_stock_phrase: bool,
     setting: Setting,
     no_speech: Option<f32>,
-    is_overconfident: bool,
+    is_frame_synchronous: bool,
     log_probability: f32,
 }
 
@@ -84,7 +84,9 @@ impl Evidence {
         let (with_no_speech, without) = match (self.support, self.setting) {
             (Support::Clear, Setting::InContext) => ([1.3, 0.6], [2.0, 1.0]),
             (Support::Clear, Setting::Alone) => ([0.55, 0.15], [0.9, 0.25]),
-            (Support::Clear, Setting::Cut) if self.is_overconfident => ([0.15, 0.0], [0.25, 0.0]),
+            (Support::Clear, Setting::Cut) if self.is_frame_synchronous => {
+                ([0.15, 0.0], [0.25, 0.0])
+            }
             (Support::Clear, Setting::Cut) => ([0.3, 0.0], [0.5, 0.0]),
             (Support::Likely, Setting::InContext) => ([0.7, 0.1], [0.5, 0.0]),
             (Support::Assumed, _) => ([0.4, 0.1], [2.0, 0.0]),
@@ -136,7 +138,7 @@ fn support(words: &[Word], window: &Window, [before, after]: [i64; 2]) -> Suppor
 
 /// Removes the sentences that were not said. The words must have been placed.
 pub fn remove(hypothesis: &mut Hypothesis, window: &Window, attempt: Attempt) {
-    let (&mut Hypothesis { no_speech, is_overconfident, .. }, all) =
+    let (&mut Hypothesis { no_speech, is_frame_synchronous, .. }, all) =
         (&mut *hypothesis, 0..window.length());
     let is_cut = window.voice.trimmed(&all).is_some_and(|it| it.start == 0 || it.end == all.end);
     let setting = match attempt {
@@ -160,7 +162,7 @@ pub fn remove(hypothesis: &mut Hypothesis, window: &Window, attempt: Attempt) {
             is_stock_phrase: !goes_on && STOCK_PHRASES.contains(&&*letters),
             setting,
             no_speech,
-            is_overconfident,
+            is_frame_synchronous,
             log_probability: log_probability(*words),
         };
         !evidence.is_hallucination()
