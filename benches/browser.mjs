@@ -152,7 +152,7 @@ export async function inTurns(sessions, rounds, measure) {
  * @param {import("playwright-core").Browser} browser
  * @returns {Promise<number>}
  */
-async function peakBytes(browser) {
+export async function peakBytes(browser) {
   if (process.platform !== "linux") return Number.NaN;
   const session = await browser.newBrowserCDPSession();
   const { processInfo } = await session.send("SystemInfo.getProcessInfo");

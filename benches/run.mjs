@@ -16,6 +16,7 @@ import { kernels } from "./kernels.mjs";
 import { live } from "./live.mjs";
 import { load } from "./load.mjs";
 import { long } from "./long.mjs";
+import { models } from "./models.mjs";
 import { readPeer } from "./peers.mjs";
 import { kiosk, quality } from "./quality/index.mjs";
 import { shaders } from "./shaders.mjs";
@@ -33,7 +34,7 @@ npm run bench -- load [options] [FILE...]            FILE is the same model in o
 npm run bench -- gpu [options] [AUDIO...]            builds, counts, and times a real GPU
 npm run bench -- shaders [--dtype D,...]             registers and occupancy on two AMD GPUs
 npm run bench -- arm                                 instructions on emulated arm64
-npm run bench -- accuracy|live|long [options] AUDIO...
+npm run bench -- accuracy|live|long|models [options] AUDIO...
 
 AUDIO is a file, or a folder with a manifest.jsonl of { file, text, language }.
 
@@ -51,7 +52,8 @@ AUDIO is a file, or a folder with a manifest.jsonl of { file, text, language }.
   --peer FILE      a peer's JSON for the same work, to give ratios; may be repeated
   --release DIR    an earlier build's pkg/dist, to run beside each variant
   --quantized FILE whisper.cpp's q8_0 file of the model, for a mirror of the hub that lacks it
-  --onnxruntime DIR onnxruntime-web's dist, to run beside synthesis
+  --onnxruntime DIR onnxruntime-web's dist, to run beside synthesis or models
+  --encoder FILE   models: what benches/export_parakeet.py wrote, for onnxruntime-web
   --gain DB        changes the audio's level
   --minutes N      live, long: repeats the audio to this length
   --beside FILE    live: transcribes this over and over on the same model
@@ -80,6 +82,7 @@ AUDIO is a file, or a folder with a manifest.jsonl of { file, text, language }.
  * @property {string} [beside]
  * @property {string} [quantized]
  * @property {string} [onnxruntime]
+ * @property {string} [encoder]
  */
 
 /** @type {(dtype: string, threads?: number, plain?: boolean) => Variant} */
@@ -119,6 +122,7 @@ const BENCHMARKS = {
   quality,
   kiosk,
   vocabulary,
+  models,
 };
 const CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const DEFAULT_CHAT = "HuggingFaceTB/SmolLM2-360M-Instruct";
@@ -155,6 +159,7 @@ function readArguments(args) {
         "release",
         "quantized",
         "onnxruntime",
+        "encoder",
       ].map((name) => [name, text()]),
     ),
     device: text("cpu"),
@@ -184,7 +189,7 @@ await main(async (args) => {
   const { values, positionals } = readArguments(args);
   if (values.help) return console.log(USAGE);
   const named = Object.hasOwn(BENCHMARKS, positionals[0]) ? positionals.shift() : undefined;
-  const needsAudio = ["accuracy", "live", "long", "kiosk"].includes(named);
+  const needsAudio = ["accuracy", "live", "long", "kiosk", "vocabulary", "models"].includes(named);
   if ((needsAudio && positionals.length === 0) || (!named && values.model))
     throw new Failure(USAGE);
   const { dtype = "q8", threads = "1", batch = "0", plain } = values;

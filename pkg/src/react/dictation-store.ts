@@ -64,13 +64,14 @@ export class DictationStore {
     const { signal } = take.cancel;
     this.#takes.push(take);
     this.#publish({ error: undefined });
+    let held: Hold<Transcriber> | undefined;
     try {
       // A child's effect may start it just before the component subscribes.
       await new Promise((resolve) => setTimeout(resolve));
       if (!this.#onChange || signal.aborted) return;
-      const { model, release } = hold();
-      signal.addEventListener("abort", release);
-      const listening = (await model()).listen({ ...options, signal });
+      held = hold();
+      signal.addEventListener("abort", held.release);
+      const listening = (await held.model()).listen({ ...options, signal });
       take.listening = listening;
       await listening.ready;
       if (take.phase === "starting") take.phase = "listening";
@@ -83,6 +84,7 @@ export class DictationStore {
         if (update.isFinal && update.text) onFinal(update.text);
       }
     } catch (error) {
+      if ((error as SottoError).code === "internal") held?.discard(error as SottoError);
       if (!signal.aborted) this.#publish({ error: error as SottoError });
     } finally {
       this.#end(take);

@@ -28,6 +28,8 @@ type Loader<M> = (source: ModelSource, options: LoadOptions) => Promise<M>;
 export interface Hold<M> {
   /** The outcome of the current load. */
   model(): Promise<M>;
+  /** Gives up a model that can do no more, so that a retry loads it afresh. */
+  discard(error: SottoError): void;
   release(): void;
 }
 
@@ -49,6 +51,15 @@ class SharedModel<M extends Model> {
     this.outcome = new Deferred();
     this.#publish({});
     this.#start();
+  }
+
+  discard(error: SottoError): void {
+    const { model } = this.snapshot;
+    if (!model) return;
+    model.dispose();
+    this.outcome = new Deferred();
+    this.outcome.reject(error);
+    this.#publish({ error });
   }
 
   dispose(): void {
@@ -110,6 +121,7 @@ export class ModelPool<M extends Model> {
     clearTimeout(shared.lingering);
     return {
       model: () => shared.outcome.promise,
+      discard: (error) => shared.discard(error),
       release: () => {
         if (!shared.holders.delete(notify) || shared.holders.size > 0) return;
         if (shared.snapshot.error) this.#remove(key);

@@ -52,10 +52,24 @@ impl Recognizer {
         Ok(Self { model, language, forbidden, context, beam_size })
     }
 
-    /// `length` is the window's.
+    fn samples(&self, frames: usize) -> i64 {
+        (frames * self.model.config.encoder_config.frame()) as i64
+    }
+
+    /// The first token after the forced text's `end`, if the model has joined it to a word from before.
+    /// It does so with digits that are said across a pause.
+    fn joined_at(&self, emitted: &[Emission], end: i64) -> Option<usize> {
+        let text = |it: &Emission| self.model.pieces.text(it.token);
+        let is_new = |it: &Emission| self.samples(it.start) >= end + 2 * forced::DRIFT;
+        let first = emitted.iter().position(|it| is_new(it) && words::has_letters(text(it)))?;
+        let word =
+            emitted[..=first].iter().rfind(|it| text(it).starts_with(' ')).unwrap_or(&emitted[0]);
+        (self.samples(word.start) < end - forced::DRIFT).then_some(first)
+    }
+
+    /// None of them goes past `length`.
     fn words(&self, emitted: &[Emission], length: i64) -> Vec<Word> {
-        let (pieces, frame) = (&self.model.pieces, self.model.config.encoder_config.frame());
-        let samples = |frames: usize| ((frames * frame) as i64).min(length);
+        let (pieces, samples) = (&self.model.pieces, |frames| self.samples(frames).min(length));
         let grouped = words::group(emitted.iter().map(|it| pieces.text(it.token).into()));
         let starts = grouped.iter().skip(1).map(|word| samples(emitted[word.tokens.start].start));
         let word = |(word, next): (&words::Grouped, i64)| {
@@ -88,7 +102,10 @@ impl asr::Recognizer for Recognizer {
         let search = Search { model, width, context, forbidden: &self.forbidden };
         let emitted = search.run(&model.encode(&samples, host).await?, host).await?;
 
-        let mut words = self.words(&emitted, window.length());
+        let split = forced::end(window).and_then(|end| self.joined_at(&emitted, end));
+        let (old, new) = emitted.split_at(split.unwrap_or(0));
+        let between = new.first().map_or(0, |first| self.samples(first.start));
+        let mut words = [self.words(old, between), self.words(new, window.length())].concat();
         let forced = String::from_iter(window.forced.iter().map(|&token| model.pieces.text(token)));
         words.drain(..forced::repeated(&words, &forced, window));
         if let Some(first) = words.first_mut() {

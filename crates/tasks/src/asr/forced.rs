@@ -7,26 +7,30 @@
 use crate::asr::time::{middle, ms};
 use crate::asr::{Window, Word};
 
-/// How far a word's time may differ between two passes. A word that starts later than this after the
-/// forced text is new, whatever its letters.
-const DRIFT: i64 = ms(160);
-/// Each such time that a word lies on the wrong side of the forced text's end costs as much as a letter.
-const TIME_A_LETTER: i64 = ms(80);
+/// How far a word's time may differ between two passes. Each such time that a word lies on the wrong side
+/// of the forced text's end costs as much as a letter.
+pub const DRIFT: i64 = ms(80);
+
+/// Where the forced text ends, if `window` has any.
+pub fn end(window: &Window) -> Option<i64> {
+    let end = window.growth.map_or(window.checked, |it| window.checked.min(it.settled as i64));
+    (!window.forced.is_empty()).then_some(end)
+}
 
 /// How many of `words` the forced `text` of `window` stands for.
 pub fn repeated(words: &[Word], text: &str, window: &Window) -> usize {
-    if window.forced.is_empty() {
-        return 0;
-    }
-    let end = window.growth.map_or(window.checked, |it| window.checked.min(it.settled as i64));
+    let Some(end) = end(window) else { return 0 };
     let forced =
         Vec::from_iter(text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase));
     // The edit distance from the words so far to each start of the forced text.
     let mut distances = Vec::from_iter(0..=forced.len() as i64);
-    let early = |word: &Word| (end - DRIFT - middle(&word.time)).max(0) / TIME_A_LETTER;
+    let early = |word: &Word| (end - 2 * DRIFT - middle(&word.time)).max(0) / DRIFT;
     let mut misplaced: i64 = words.iter().map(early).sum();
     let mut best = (distances[forced.len()] + misplaced, 0);
-    for (word, count) in words.iter().take_while(|word| word.time.start < end + DRIFT).zip(1..) {
+    // A later word is new, however well its letters would stand in for some that were skipped.
+    let may_be_old =
+        |word: &&Word| word.time.start < end - DRIFT || middle(&word.time) < end + DRIFT;
+    for (word, count) in words.iter().take_while(may_be_old).zip(1..) {
         for letter in word.letters().chars() {
             let mut diagonal = distances[0];
             distances[0] += 1;
@@ -36,7 +40,7 @@ pub fn repeated(words: &[Word], text: &str, window: &Window) -> usize {
                 diagonal = std::mem::replace(&mut distances[at + 1], least);
             }
         }
-        misplaced += (middle(&word.time) - end).max(0) / TIME_A_LETTER - early(word);
+        misplaced += (middle(&word.time) - end).max(0) / DRIFT - early(word);
         // Of equals, the one that keeps the most words.
         best = best.min((distances[forced.len()] + misplaced, count));
     }
@@ -73,5 +77,6 @@ mod tests {
         assert_eq!(left("nine nine nine nine", 0, "nine nine", 600), "nine nine");
         assert_eq!(left("nine nine nine", 300, "nine nine", 600), "nine nine");
         assert_eq!(left("turn on the fan", 1300, "turn on the light", 1200), "turn on the fan");
+        assert_eq!(left("not today", 1800, "we are going to", 1800), "not today");
     }
 }

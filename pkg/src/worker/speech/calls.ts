@@ -3,7 +3,7 @@
 import { SottoError } from "../../errors.js";
 import type { FileSlice, Pcm, Span } from "../../media/types.js";
 import * as platform from "../../platform/index.js";
-import type { Calls, Recorded } from "../../protocol.js";
+import type { Calls, Recorded, SpeechSettings } from "../../protocol.js";
 import { Semaphore } from "../../semaphore.js";
 import type { Call } from "../call.js";
 import type { Engine } from "../engine.js";
@@ -27,9 +27,11 @@ const recordings = new Semaphore(() => 16);
 const onCpu = { heavy: new Semaphore(() => 6), wide: new Semaphore(() => 2) };
 const LONG_SECONDS = 12;
 
-function limitFor(seconds = Infinity, beamSize = 1): Semaphore | undefined {
+function limitFor(settings: SpeechSettings, seconds = Infinity): Semaphore | undefined {
+  const { beamSize = 1, vocabulary = [] } = settings;
   if (beamSize > 5) return onCpu.wide;
-  return seconds > LONG_SECONDS || beamSize > 2 ? onCpu.heavy : undefined;
+  // A vocabulary is searched for with a few beams.
+  return seconds > LONG_SECONDS || beamSize > 2 || vocabulary.length > 0 ? onCpu.heavy : undefined;
 }
 
 export async function transcribe(
@@ -61,7 +63,7 @@ export async function transcribe(
           await session.finish();
         }
       };
-      const limit = engine.info.device === "cpu" && limitFor(opened.duration, settings.beamSize);
+      const limit = engine.info.device === "cpu" && limitFor(settings, opened.duration);
       await (limit ? limit.admit(feed, call.cancelled) : feed());
     }, call.cancelled);
     call.reply({ type: "done", duration: session.seconds });

@@ -108,8 +108,7 @@ impl asr::Recognizer for Recognizer {
             return Ok(first);
         };
         let second = self.decode(window, (&encoded, None), &self.list, host).await?;
-        let has_as_many = biasing::count_in(graph, &second) >= biasing::count_in(graph, &first);
-        Ok(if has_as_many && second.ending == Ending::Complete { second } else { first })
+        Ok(if biasing::is_better(graph, &second, &first) { second } else { first })
     }
 }
 

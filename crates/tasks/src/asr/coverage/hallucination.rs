@@ -159,7 +159,9 @@ pub fn remove(hypothesis: &mut Hypothesis, window: &Window, attempt: Attempt) {
         let before = if goes_on { slack.max(FORCED_SLACK) } else { slack };
         let evidence = Evidence {
             support: support(words, window, [before, slack]),
-            is_stock_phrase: !goes_on && STOCK_PHRASES.contains(&&*letters),
+            is_stock_phrase: !goes_on
+                && !is_frame_synchronous
+                && STOCK_PHRASES.contains(&&*letters),
             setting,
             no_speech,
             is_frame_synchronous,
