@@ -1,7 +1,15 @@
 // The longest that the app blocks the page, with a two-hour transcript and its audio.
 
 import { convert } from "../scripts/lib/audio.mjs";
-import { APP, APP_DIR, driver, HOME, putRecords } from "../tests/support/app.mjs";
+import {
+  APP,
+  APP_DIR,
+  driver,
+  HOME,
+  itemRecords,
+  putAudio,
+  putRecords,
+} from "../tests/support/app.mjs";
 import { launch, SAMPLE } from "../tests/support/index.mjs";
 
 const SECONDS = 2 * 3600;
@@ -12,31 +20,9 @@ const TASK = "ThreadControllerImpl::RunTask";
 
 /** @returns {object} For `putRecords`. */
 function transcript() {
-  const lines = Array.from({ length: SECONDS / LINE_SECONDS }, (_, index) => {
-    const time = (/** @type {number} */ at) => LINE_SECONDS * (index + at / LINE_WORDS.length);
-    const words = LINE_WORDS.map((text, at) => ({
-      text,
-      start: time(at),
-      end: time(at + 1),
-      probability: 1,
-    }));
-    const line = { text: LINE_WORDS.join(" "), start: time(0), end: time(words.length), words };
-    return [line, ["long", index + 1]];
-  });
+  const lines = Array(SECONDS / LINE_SECONDS).fill(LINE_WORDS.join(" "));
   const waveform = Array.from({ length: 400 }, (_, at) => Math.abs(Math.sin(at)));
-  const entry = { id: "long", kind: "file", title: "Two hours", createdAt: 0, language: "en" };
-  return { entries: [[{ ...entry, duration: SECONDS, isComplete: true, waveform }]], lines };
-}
-
-/** It runs in the page. @type {(url: string) => Promise<void>} */
-async function putAudio(url) {
-  const file = new File([await (await fetch(url)).blob()], "long.wav");
-  await new Promise((resolve) => {
-    indexedDB.open("sotto-app").onsuccess = ({ target: { result: db } }) => {
-      db.transaction("files", "readwrite").objectStore("files").put([file], "long").onsuccess =
-        resolve;
-    };
-  });
+  return itemRecords({ id: "long", title: "Two hours", waveform }, lines, LINE_SECONDS);
 }
 
 /**
@@ -72,7 +58,8 @@ export async function app() {
   try {
     const { go, press } = await driver(page);
     await page.evaluate(putRecords, transcript());
-    await page.evaluate(putAudio, "/long.wav");
+    await page.evaluate(putAudio, ["/long.wav", "long"]);
+    await page.reload();
     await go("Library");
     // Playwright's own searches of so large a page would be the longest tasks, so the mouse goes by place.
     const repeat = async (/** @type {(step: number) => Promise<void>} */ act) => {

@@ -17,6 +17,7 @@ const SLOW = [
   "webgpu",
   "app",
   "app-files",
+  "app-models",
   "chat-models",
   "store",
   "load",

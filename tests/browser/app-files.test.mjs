@@ -4,7 +4,17 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { after, afterEach, beforeEach, test } from "node:test";
-import { APP, APP_DIR, driver, HOME, putRecords } from "../support/app.mjs";
+import { diffArrays } from "diff";
+import {
+  APP,
+  APP_DIR,
+  driver,
+  emptyLibrary,
+  HOME,
+  itemRecords,
+  putAudio,
+  putRecords,
+} from "../support/app.mjs";
 import { withDevices } from "../support/app-devices.mjs";
 import { cacheModelFile, convert, launch, SAMPLE, words } from "../support/index.mjs";
 import { assertLooksRight } from "../support/looks.mjs";
@@ -14,17 +24,15 @@ const CORRECTED = "This line was corrected.";
 const app = await launch({ mounts: { [APP]: APP_DIR }, onDisk: true });
 const devices = await withDevices(app.page);
 await app.page.goto(app.url + HOME);
-const { page, button, press, go, see, region, choose } = await driver(app.page);
+const { page, button, press, go, see, region, choose, row, exported } = await driver(app.page);
 page.on("dialog", (dialog) => dialog.accept());
 
 after(() => app.close());
 afterEach(() => assert.deepEqual(app.errors.splice(0), []));
 beforeEach(async () => {
-  await page.goto(`${app.url}/`);
-  await page.evaluate(async () => {
-    await new Promise((resolve) => (indexedDB.deleteDatabase("sotto-app").onsuccess = resolve));
-  });
+  await emptyLibrary(page, app.url);
   await page.goto(`${app.url}${HOME}#/transcribe`);
+  await see("Drop audio");
 });
 
 const repeated = async (times) =>
@@ -55,8 +63,35 @@ async function correctFirstLine() {
   await page.keyboard.press("Enter");
 }
 
+const watchForRereading = () =>
+  page.evaluate(() => {
+    const isRereading = () => document.body.textContent.includes("finding its place");
+    window.hasReread = false;
+    window.devices.when(isRereading).then(
+      () => (window.hasReread = true),
+      () => {},
+    );
+  });
+
+/** The windows fall differently after a cut, so a word may be misheard, but none is lost or doubled. */
+function assertSameWords(lines, expected) {
+  const [got, wanted] = [lines, expected].map((all) => all.flatMap((line) => line.words));
+  const comparator = (a, b) =>
+    `${words(a.text)}` === `${words(b.text)}` && Math.abs(a.start - b.start) < 0.6;
+  const changes = diffArrays(wanted, got, { comparator });
+  const misheard = changes.filter(({ removed }) => removed).flatMap(({ value }) => value);
+  const isReplacement = ({ added, removed }, at) =>
+    removed ? changes[at + 1]?.added : !added || changes[at - 1]?.removed;
+  assert.ok(
+    changes.every(isReplacement),
+    JSON.stringify(changes.filter((it) => it.added || it.removed)),
+  );
+  assert.ok(misheard.length <= 1 + wanted.length / 50, JSON.stringify(misheard));
+}
+
 async function assertFinishedAsOne() {
   await see(/^Done in/);
+  assert.equal(await page.evaluate(() => window.hasReread), false);
   const [entries, [first, ...rest]] = [
     await devices.stored("entries"),
     await devices.stored("lines"),
@@ -66,7 +101,8 @@ async function assertFinishedAsOne() {
     [["long.wav", true, "en"]],
   );
   assert.equal(first.text, CORRECTED);
-  assert.deepEqual(rest, undisturbed.slice(1));
+  assertSameWords(rest, undisturbed.slice(1));
+  assert.ok(entries[0].waveform.filter(Boolean).length > 0.9 * entries[0].waveform.length);
 }
 
 test("a file that finds storage full is saved whole, with its audio, once there is room", async () => {
@@ -85,23 +121,28 @@ test("a file that finds storage full is saved whole, with its audio, once there 
   await see(button("Play"));
 });
 
-test("Retry goes on with a cancelled file, and keeps its corrections", async () => {
+test("Continue goes on with a cancelled file, and keeps its corrections", async () => {
   await cancelAtFirstText();
   await open("long.wav");
   await correctFirstLine();
   const kept = await devices.stored("lines");
   assert.ok(kept.length < undisturbed.length);
   await go("Transcribe");
-  await press("Retry long.wav");
+  await watchForRereading();
+  await press("Continue long.wav");
   const position = await page.getByText(/^\d+:\d\d of /).textContent();
   const [minutes, seconds] = position.match(/\d+/g).map(Number);
   assert.ok(60 * minutes + seconds >= Math.floor(kept.at(-1).end), position);
   await assertFinishedAsOne();
 });
 
-test("the second click of a double click on Cancel does not press Retry", async () => {
-  await cancelAtFirstText();
-  await button("Retry long.wav").dispatchEvent("click", { detail: 2 });
+test("Cancel leaves no other button under the pointer", async () => {
+  await add("long.wav", LONG);
+  await see(page.locator(".excerpt"));
+  const cancel = await button("Cancel long.wav").boundingBox();
+  await button("Cancel long.wav").dblclick();
+  const next = await button("Continue long.wav").boundingBox();
+  assert.ok(next.x + next.width < cancel.x);
   await go("Library");
   await see("unfinished");
   await go("Transcribe");
@@ -117,8 +158,102 @@ test("an unfinished file is continued from the library after a reload", async ()
   await page.reload();
   await see(button("Continue"));
   await assertLooksRight(page, "unfinished");
+  await watchForRereading();
   await press("Continue");
   await assertFinishedAsOne();
+});
+
+test("a reload keeps the list, and a file that it cut off goes on from there", async () => {
+  const file = (name, buffer) => ({ name, mimeType: "application/octet-stream", buffer });
+  await choose([
+    file("empty.wav", Buffer.alloc(0)),
+    file("long.wav", LONG),
+    file("next.wav", LONG),
+  ]);
+  await see(page.locator(".excerpt"));
+  await page.waitForFunction(() => !document.querySelector(".excerpt .unsettled"));
+  // The audio is stored beside the first line.
+  while ((await devices.stored("files")).length === 0) await page.waitForTimeout(50);
+  await page.reload();
+  await see(row("empty.wav").getByText("This file is empty"));
+  await see(row("long.wav").getByText("Cut off when the page was closed. The text so far is kept"));
+  await see(button("Choose it again next.wav"));
+  await assertLooksRight(page, "files-reloaded");
+  await watchForRereading();
+  await press("Continue long.wav");
+  await see(/^Done in/);
+  assert.equal(await page.evaluate(() => window.hasReread), false);
+  assertSameWords(await devices.stored("lines"), undisturbed);
+});
+
+test("the rest of a file is cut out of each common format, and any other is read again", async () => {
+  const [filters, clip] = [["-af", "aloop=2:2e6"], undisturbed[0].words.slice(0, 1)];
+  const third = undisturbed.flatMap((line) => line.words).slice(2 * SAMPLE.words.length);
+  const resumeAt = third[0].start - 0.3;
+  const expected = [{ words: third.slice(0, SAMPLE.words.length) }];
+  for (const format of ["mp3", "m4a", "ogg", "flac", "webm", "aiff"]) {
+    const audio = await convert(SAMPLE.audio, format, filters);
+    const entry = {
+      id: format,
+      isComplete: false,
+      resumeAt,
+      duration: (3 * LONG.length) / 24 / 32000,
+    };
+    const line = { text: clip[0].text, start: 0, end: resumeAt, words: clip };
+    await page.evaluate(putRecords, itemRecords(entry, [line]));
+    await page.evaluate(putAudio, [app.mount(`/rest.${format}`, audio), format]);
+    await page.goto(`${app.url}${HOME}#/library/${format}`);
+    await watchForRereading();
+    await press("Continue");
+    await see(row(format).getByText(/^Done in/));
+    assert.equal(await page.evaluate(() => window.hasReread), format === "aiff", format);
+    await page.getByRole("link", { name: `Open ${format}` }).click();
+    assertSameWords(JSON.parse((await exported("JSON"))[1]).segments.slice(1), expected);
+  }
+});
+
+test("a file takes a language that is chosen after the drop, and keeps it when cancelled", async (t) => {
+  t.after(() => page.evaluate(() => localStorage.removeItem("sotto-app.1.language")));
+  await add("long.wav", LONG);
+  await page.getByLabel("Language").selectOption("Welsh");
+  await see(page.locator(".excerpt"));
+  await press("Cancel long.wav");
+  await open("long.wav");
+  await see(/Welsh · unfinished/);
+});
+
+test("transcribing again keeps corrections unless told otherwise, and can be undone", async () => {
+  const wrong = ["Not what was said.", "Nor this."];
+  await page.evaluate(
+    putRecords,
+    itemRecords({ id: "old", duration: 8.2 }, [
+      { text: wrong[0], start: 0, end: 6.3 },
+      { text: wrong[1], start: 6.6, end: 8.2 },
+    ]),
+  );
+  await page.evaluate(putAudio, [app.mount("/old.ogg", SAMPLE.audio), "old"]);
+  await page.goto(`${app.url}${HOME}#/library/old`);
+  const shown = () => region("Transcript").locator("p").allInnerTexts();
+  await see(wrong[0]);
+  await correctFirstLine();
+  async function again(keeps) {
+    await press("Transcribe again");
+    await page.getByLabel("Model").selectOption("Whisper tiny");
+    await page.getByLabel("Keep my 1 corrected line").setChecked(keeps);
+    await press("Start");
+    await see("has its new text");
+    await press("Dismiss");
+  }
+  await again(true);
+  assert.deepEqual(await shown(), [CORRECTED, "Thank you for listening."]);
+  await again(false);
+  assert.deepEqual(words((await shown()).join(" ")), SAMPLE.words);
+  await press("Undo");
+  await press("Undo");
+  await page.waitForFunction(() => !document.querySelector(".unsettled"));
+  await page.reload();
+  await see(wrong[1]);
+  assert.deepEqual(await shown(), [CORRECTED, wrong[1]]);
 });
 
 for (const [outcome, lostSeconds] of [
@@ -165,6 +300,12 @@ test("many gaps take one line, which opens into a list that plays each", async (
   await page.reload();
   const summary = page.getByText("No text in 12 places, where the speech could not be made out.");
   await see(summary);
+  assert.equal(
+    await region("Transcript")
+      .getByText(/^unclear speech, until/)
+      .count(),
+    12,
+  );
   assert.equal(await page.getByRole("listitem").count(), 0);
   await assertLooksRight(page, "gaps");
   await summary.click();

@@ -3,9 +3,9 @@
 
 import assert from "node:assert/strict";
 import { after, afterEach, beforeEach, test } from "node:test";
-import { APP, APP_DIR, driver, HOME } from "../support/app.mjs";
+import { APP, APP_DIR, driver, emptyLibrary, HOME } from "../support/app.mjs";
 import { withDevices } from "../support/app-devices.mjs";
-import { launch, speech } from "../support/index.mjs";
+import { launch, speech, words } from "../support/index.mjs";
 import { assertLooksRight } from "../support/looks.mjs";
 
 const FRANCE = "What is the capital of France?";
@@ -21,7 +21,7 @@ const PARTIAL = ".feed .line:not(:has(button)) p";
 const app = await launch({ mounts: { [APP]: APP_DIR }, onDisk: true });
 const devices = await withDevices(app.page);
 await app.page.goto(app.url + HOME);
-const { page, button, press, go, see, region, send } = await driver(app.page);
+const { page, button, press, go, see, region, send, exported } = await driver(app.page);
 await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
 page.on("dialog", (dialog) => dialog.accept());
 
@@ -29,10 +29,7 @@ after(() => app.close());
 afterEach(() => assert.deepEqual(app.errors.splice(0), []));
 beforeEach(async () => {
   await devices.setStalled(false);
-  await page.goto(`${app.url}/`);
-  await page.evaluate(async () => {
-    await new Promise((resolve) => (indexedDB.deleteDatabase("sotto-app").onsuccess = resolve));
-  });
+  await emptyLibrary(page, app.url);
   await page.goto(app.url + HOME);
 });
 
@@ -204,6 +201,80 @@ test("a finished dictation is continued from the library", async () => {
   await stop();
   assert.deepEqual(await storedTexts(), [first, second]);
   assert.equal((await devices.stored("entries")).length, 1);
+});
+
+test("Stop stays Stop, and a silent recording leaves the language as it was", async (t) => {
+  t.after(() => page.evaluate(() => localStorage.removeItem("sotto-app.1.language")));
+  await record();
+  await dictate(FRANCE);
+  const { x, y } = await button("Stop").boundingBox();
+  await stop();
+  await page.mouse.click(x + 20, y + 20);
+  await page.getByLabel("Language").selectOption("German");
+  assert.equal(await devices.microphoneState(), "ended");
+  await record();
+  await stop();
+  assert.equal((await devices.stored("entries"))[0].language, "en");
+});
+
+test("a dictation keeps its audio in step with its text, and is transcribed again", async (t) => {
+  t.after(() => page.evaluate(() => localStorage.removeItem("sotto-app.1.keepsAudio")));
+  const said = [];
+  for (const [sentence, keeps] of [
+    [FRANCE, true],
+    ["This one has no audio.", false],
+    [MORNING, true],
+  ]) {
+    await page.getByLabel("Keep audio").setChecked(keeps);
+    await record();
+    said.push(await dictate(sentence));
+    await stop();
+  }
+  await page.reload();
+  await page.getByRole("link", { name: "Open" }).click();
+  await see(button("Play"));
+  await assertLooksRight(page, "dictation-with-audio");
+  const [before, [, wav]] = [await devices.stored("lines"), await exported("WAV")];
+  await press("Transcribe again");
+  await page.getByLabel("Model").selectOption("Whisper tiny");
+  await press("Start");
+  await see("has its new text");
+  const now = JSON.parse((await exported("JSON"))[1]).segments;
+  assert.deepEqual(
+    now.map(({ text }) => words(text)),
+    [FRANCE, said[1], MORNING].map(words),
+  );
+  assert.deepEqual(now[1], before[1]);
+  for (const [at, { words }] of now.entries()) {
+    assert.ok(Math.abs(words[2].start - before[at].words[2].start) < 0.25, `${at}`);
+  }
+
+  await go("Library");
+  const [download] = await Promise.all([page.waitForEvent("download"), press("Export library")]);
+  await press(`Delete ${now[0].text}`);
+  await see("Nothing here yet");
+  assert.deepEqual(await devices.stored("samples"), []);
+  await page.locator("[type=file]").setInputFiles(await download.path());
+  await page.getByRole("link", { name: now[0].text }).click();
+  assert.ok(wav.equals((await exported("WAV"))[1]));
+  await press("Delete audio");
+  await button("Play").waitFor({ state: "detached" });
+  assert.deepEqual(await devices.stored("files"), []);
+});
+
+test("a name that is given in another tab outlives the rest of a recording", async () => {
+  await record();
+  const first = await dictate(FRANCE);
+  const other = await driver(await app.newTab(`${HOME}#/library`));
+  await other.press(`Rename ${first}`);
+  await other.page.getByRole("textbox", { name: "Name" }).fill("Geography");
+  await other.press("Save");
+  const second = await dictate(MORNING);
+  await stop();
+  await other.page.getByRole("searchbox").fill(second);
+  await other.see(other.row("Geography").locator("mark"));
+  await other.page.close();
+  assert.equal((await devices.stored("entries"))[0].title, "Geography");
 });
 
 test("a microphone that ends without Stop is reported, and its last words are kept", async () => {

@@ -21,7 +21,7 @@ function host(id, files) {
   return origin;
 }
 host("openai/whisper-tiny", randomWhisper("f32"));
-host("openai/whisper-base", randomWhisper("f32"));
+const base = host("openai/whisper-base", randomWhisper("f32"));
 const small = host("openai/whisper-small", randomWhisper("f32"));
 const { files } = host("HuggingFaceTB/SmolLM2-135M-Instruct", randomLlm("qwen2"));
 // The app asks a hub's model for this much context.
@@ -31,6 +31,7 @@ files.set("config.json", Buffer.from(JSON.stringify(config)));
 /** A new profile that has downloaded these, and so has the last one chosen. */
 async function withModels(t, ...names) {
   const ui = await driver(await app.newPage(HOME));
+  ui.page.setDefaultTimeout(15_001);
   t.after(() => ui.page.context().close());
   ui.page.on("dialog", (dialog) => dialog.accept());
   for (const name of names) {
@@ -79,7 +80,7 @@ test("deleting one's own model chooses a stored one, and not the default", async
   const ui = await withModels(t, "SmolLM2 135M");
   const mine = { name: "mine.gguf", mimeType: "application/octet-stream" };
   await ui.choose({ ...mine, buffer: randomGguf("qwen2") }, 1);
-  await ui.press("Delete mine.gguf");
+  await Promise.all([ui.page.waitForEvent("dialog"), ui.press("Delete mine.gguf")]);
   await ui.see(
     ui.button("Start SmolLM2 135M").or(ui.page.getByRole("radio", { name: "360M", checked: true })),
   );
@@ -94,4 +95,107 @@ test("a chosen model that cannot be downloaded gives way to a stored one, except
   await ui.page.getByRole("radio", { name: "Whisper base" }).check();
   await assertTranscribesOffline(ui);
   await ui.see("Whisper base is not on this device, so Sotto uses Whisper tiny.");
+});
+
+test("a model from another hub is not called present, and opens where no hub is named", async (t) => {
+  const ui = await withModels(t, "Whisper tiny");
+  await ui.page.goto(`${app.url}${APP}?hub=/other#/models`);
+  await ui.see("the copy on this device is from another source");
+  await ui.see(ui.button("Download Whisper tiny"));
+  // An installed app starts so.
+  await ui.page.context().setOffline(true);
+  await ui.page.goto(`${app.url}${APP}#/models`);
+  await ui.see(ui.row("Whisper tiny").getByText(/MB on this device/));
+  await assertTranscribesOffline(ui);
+});
+
+test("a download that finds storage full says so in sight, and works once there is room", async (t) => {
+  const ui = await withModels(t, "Whisper tiny");
+  const devtools = await ui.page.context().newCDPSession(ui.page);
+  await devtools.send("Storage.overrideQuotaForOrigin", { origin: app.url, quotaSize: 1 });
+  await ui.press("Download Whisper base");
+  await ui.see(ui.page.locator(".notices").getByText("Whisper base was not saved"));
+  assert.equal(await ui.page.getByText("room for").count(), 0);
+  await assertLooksRight(ui.page, "models-full");
+  await devtools.send("Storage.overrideQuotaForOrigin", { origin: app.url });
+  await ui.press("Resume Whisper base");
+  await ui.see(ui.row("Whisper base").getByText(/MB on this device/));
+  assert.equal(await ui.page.getByText("was not saved").count(), 0);
+});
+
+test("a benchmark that is cancelled, disturbed or fails gives no result", async (t) => {
+  const ui = await withModels(t);
+  await ui.page.getByRole("radio", { name: "Whisper base" }).check();
+  async function stall() {
+    await ui.go("Benchmark");
+    base.next("model.safetensors", { stallAt: 5000, noRanges: true });
+    await Promise.all([base.stalled(), ui.press("Measure this device")]);
+  }
+  await stall();
+  await ui.go("Models");
+  await ui.press("Cancel Whisper base");
+  await ui.see(ui.button("Download Whisper tiny"));
+
+  await stall();
+  const other = await driver(await app.newTab(HOME, ui.page));
+  await other.press("Download Whisper tiny");
+  assert.match(await ui.page.getByRole("alert").textContent(), /The benchmark was stopped/);
+  await other.see("Whisper tiny is running");
+  await other.page.close();
+
+  await ui.page.goto(`${app.url}${APP}?hub=/nothing#/benchmark`);
+  await ui.press("Measure this device");
+  assert.match(await ui.page.getByRole("alert").textContent(), /Nothing was measured/);
+  assert.equal(await ui.region("Results").count(), 0);
+  await assertLooksRight(ui.page, "benchmark-failed");
+});
+
+test("a reply that reaches its limit is marked, and a missing voice is asked for once", async (t) => {
+  const ui = await withModels(t, "SmolLM2 135M");
+  const asked = () => app.requests.filter(({ path }) => path.includes("piper")).length;
+  await ui.go("Talk");
+  // A model with random weights never finishes.
+  const marks = ui.page.getByText("Cut short, at the limit");
+  await ui.send("One");
+  await marks.first().waitFor();
+  assert.match(await ui.page.getByRole("alert").textContent(), /Replies are not read aloud/);
+  await assertLooksRight(ui.page, "talk-problem");
+  const before = asked();
+  await ui.send("Two");
+  await marks.nth(1).waitFor();
+  assert.deepEqual([before > 0, asked()], [true, before]);
+});
+
+test("Dictate does not invite speech before its model has loaded", async (t) => {
+  const ui = await withModels(t);
+  await ui.page.getByRole("radio", { name: "Whisper small" }).check();
+  await ui.go("Dictate");
+  small.next("model.safetensors", { stallAt: 5000 });
+  await Promise.all([small.stalled(), ui.press("Record")]);
+  await ui.see("Do not speak yet");
+  await assertLooksRight(ui.page, "dictate-loading");
+  await ui.press("Stop");
+  await ui.see("Press Record, and speak");
+});
+
+test("Parakeet is offered with its credit, and refuses a language before any download", async (t) => {
+  const ui = await withModels(t);
+  assert.match(
+    await ui.row("Parakeet").textContent(),
+    /2\.5 GB download.*680 MB.*NVIDIA.*CC BY 4\.0/s,
+  );
+  await ui.page.getByRole("radio", { name: "Parakeet" }).check();
+  await ui.go("Dictate");
+  await ui.see(/is by NVIDIA, under CC BY 4\.0/);
+  const names = (selector) => ui.page.getByLabel("Language").locator(selector).allTextContents();
+  assert.equal((await names("> option")).length, 1 + 25);
+  assert.deepEqual(
+    (await names("option")).filter((name) => !/^[A-Z]..+/.test(name)),
+    [],
+  );
+  await ui.page.getByLabel("Language").selectOption("Japanese");
+  await ui.press("Record");
+  assert.match(await ui.page.getByRole("alert").textContent(), /Parakeet does not know Japanese/);
+  await assertLooksRight(ui.page, "dictate-problem");
+  assert.ok(!app.requests.some(({ path }) => path.includes("parakeet")));
 });

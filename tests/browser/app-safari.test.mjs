@@ -86,6 +86,7 @@ test("a library that the browser may delete says so, unless it is empty or persi
   await page.evaluate(() => sessionStorage.clear());
   await page.reload();
   await see(WARNING);
+  await page.getByText(WARNING).click();
   await see(/Installing Sotto.*storage of its own, so export first/);
   await assertLooksRight(page, "library-at-risk");
 });
@@ -109,7 +110,7 @@ test("the export is one file, which brings back all but models after an eviction
   assert.match(download.suggestedFilename(), /^library-\d{4}-\d\d-\d\d\.sotto$/);
   await told("Exported 3 items and 1 note");
   archive = await readFile(await download.path());
-  assert.match(archive.toString("latin1"), /^sotto-library 1 \d+ \d+\n/);
+  assert.match(archive.toString("latin1"), /^sotto-library 2 \d+ \d+\n/);
 
   await evict();
   await importBytes(archive, "gone.sotto");
@@ -146,7 +147,7 @@ test("a wrong, cut-off, damaged or newer file is refused, and nothing is stored"
     [Buffer.alloc(0), /not a Sotto library/],
     [archive.subarray(0, 18), /cut off/],
     [archive.subarray(0, -1), /cut off/],
-    [edited(/^.*/, "sotto-library 2"), /newer version/],
+    [edited(/^.*/, "sotto-library 3"), /newer version/],
     [Buffer.from(archive).fill(0, archive.length - 99), /damaged/],
     [edited('"role":"assistant"', '"rule":"assistant"'), /damaged/],
     [edited('"language":"en"', '"language":"e!"'), /damaged/],

@@ -1,9 +1,9 @@
 // The app's views. The tests share one profile and its models, so they run in order.
 
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { after, afterEach, test } from "node:test";
 import { APP, APP_DIR, driver, HOME, putRecords } from "../support/app.mjs";
+import { withDevices } from "../support/app-devices.mjs";
 import { fixture } from "../support/chat.mjs";
 import { convert, launch, SAMPLE, words } from "../support/index.mjs";
 import { assertLooksRight } from "../support/looks.mjs";
@@ -15,17 +15,17 @@ const VIEWS = ["Dictate", "Transcribe", "Talk", "Library", "Models", "Benchmark"
 const app = await launch({ mounts: { [APP]: APP_DIR }, path: HOME, onDisk: true });
 after(() => app.close());
 afterEach(() => assert.deepEqual(app.errors.splice(0), []));
-const { page, button, press, go, see, region, choose, send } = await driver(app.page);
+const { page, button, press, go, see, region, choose, send, row, ...ui } = await driver(app.page);
+const devices = await withDevices(page);
+await page.reload();
 await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
 page.on("dialog", (dialog) => dialog.accept());
 
-const row = (text) => page.getByRole("listitem").filter({ hasText: text });
 const file = (name, buffer) => ({ name, mimeType: "application/octet-stream", buffer });
 const clipboard = () => page.evaluate(() => navigator.clipboard.readText());
 
 async function exported(format) {
-  const [download] = await Promise.all([page.waitForEvent("download"), press(`Export ${format}`)]);
-  return [download.suggestedFilename(), await readFile(await download.path(), "utf8")];
+  return (await ui.exported(format)).map(String);
 }
 
 test("each view is reached by keyboard, and gives sizes before any download", async () => {
@@ -43,11 +43,12 @@ test("a download that has stalled can be cancelled, and another site's hub is re
   const stalled = await driver(await app.newTab(`${APP}?hub=/stalled#/transcribe`));
   await stalled.press("Try a sample");
   await requested;
-  await stalled.press("Cancel");
+  await stalled.press("Cancel Whisper tiny");
   await stalled.see("Cancelled");
   await stalled.go("Models");
   await stalled.press("Download Whisper base");
-  await stalled.press("Cancel");
+  await assertLooksRight(stalled.page, "downloading");
+  await stalled.press("Cancel Whisper base");
   await stalled.see(stalled.page.getByRole("radio", { name: "Whisper tiny", checked: true }));
   const elsewhere = app.url.replace("127.0.0.1", "localhost");
   await stalled.page.goto(`${app.url}${APP}?hub=${elsewhere}/elsewhere`);
@@ -72,12 +73,16 @@ test("dropped files are transcribed in turn, past a bad one and a cancelled one"
     }
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
   }, urls);
-  await see(row("notes.mp3").getByText("unsupported-audio"));
+  await see(row("notes.mp3").getByText("No sound can be read from this file"));
   await see(row("long.wav").filter({ hasText: /about \d+:\d\d left.*Everything/s }));
   await press("Cancel long.wav");
   await see(row(MARKUP).getByText(/^Done in/));
   await see(row("long.wav").getByText("The text so far is kept"));
   await assertLooksRight(page, "files");
+  await row("notes.mp3").getByText("Details").click();
+  await see(row("notes.mp3").getByText("unsupported-audio"));
+  await press("Remove notes.mp3 from the list");
+  await row("notes.mp3").waitFor({ state: "detached" });
 });
 
 test("a click on a word seeks to it, and the word that is playing is lit", async () => {
@@ -159,12 +164,54 @@ test("a typed question is answered from the notes, with where its time went", as
   await assertLooksRight(page, "talk");
 });
 
+test("a reload keeps the chat and a typed message, and no note is embedded again", async () => {
+  const note = "Plumber:\n555 0142\n\nPacking list\n- tent\n- stove\n- a red kettle";
+  await page.getByRole("textbox", { name: "New note" }).fill(note);
+  await press("Add note");
+  // Polled, since the vectors are stored in the background.
+  while ((await devices.stored("embeddings")).length < 2) await page.waitForTimeout(100);
+  const before = await page.locator(".bubble > p").allInnerTexts();
+  await page.getByRole("textbox", { name: "Message" }).fill("What is on the packing list?");
+  await page.reload();
+  await see(page.locator(".bubble"));
+  assert.deepEqual(await page.locator(".bubble > p").allInnerTexts(), before);
+  await page.evaluate(() => {
+    const isShown = () => document.querySelector("[aria-label='Reading your notes']");
+    window.devices.when(isShown).then(
+      () => (window.hasReadNotes = true),
+      () => {},
+    );
+  });
+  await press("New chat");
+  await press("Send");
+  await see(page.locator(".timing"));
+  assert.match(await page.locator("blockquote").first().textContent(), /Packing.*tent.*kettle/s);
+  assert.equal(await page.evaluate(() => window.hasReadNotes), undefined);
+});
+
+test("an edited note is read again, with a sign, and answers from its new text", async () => {
+  await page.getByRole("link", { name: "Open the note Plumber:" }).click();
+  await press("Edit");
+  await page.getByRole("textbox").fill("Plumber:\n555 0199");
+  await press("Save");
+  await go("Talk");
+  await press("New chat");
+  await page.getByRole("textbox", { name: "New note" }).fill("Bees make honey in summer.");
+  const sign = page.evaluate(() =>
+    window.devices.when(() => /Reading your notes/.test(document.body.textContent)),
+  );
+  await Promise.all([sign, press("Add note")]);
+  await send("What is the plumber's number?");
+  await see(page.locator(".timing"));
+  assert.match(await page.locator("blockquote").first().textContent(), /Plumber.*555 0199/s);
+});
+
 test("what version 1 stored opens whole, and can be searched and deleted", async () => {
   await page.evaluate(putRecords, fixture("stored/app-1"));
   await page.goto(`${app.url}${HOME}#/talk/c`);
   await page.reload();
   await see("750 ms to answer");
-  await see("2 to answer from");
+  await see("4 to answer from");
   await page.goto(`${app.url}${HOME}#/library/b`);
   await see("The audio was not kept");
   const [, , [line]] = fixture("stored/app-1").lines;
@@ -198,21 +245,22 @@ test("the benchmark measures the CPU, says why not WebGPU, and copies a report",
   await see(button("Copied"));
   const report = await clipboard();
   assert.equal(report.match(/^\| [A-Z].*\| [\d.]+ \| – \|$/gm).length, 3, report);
-  assert.match(report, /WebGPU: .*adapter.*Browser: Mozilla/s);
+  assert.match(report, /WebGPU: .*graphics card.*Browser: Mozilla/s);
   await assertLooksRight(page, "benchmark");
 });
 
 test("a model is started and deleted, and one's own file is kept only if it loads", async () => {
   await go("Models");
   await press("Start Whisper tiny");
-  await see(/Whisper tiny is running on the processor, with \d threads, at q8/);
-  await see(/WebGPU adapter/);
+  await see(/Whisper tiny is running on the processor, with \d threads/);
   await assertLooksRight(page, "models");
+  await row("Whisper tiny is running").getByText("Details").click();
+  await see(/q8.*WebGPU adapter/s);
   await press("Delete Whisper tiny");
   await see(button("Download Whisper tiny"));
 
   await choose(file("notes.gguf", Buffer.from("Not a model. ".repeat(99))), 1);
-  assert.match(await page.getByRole("alert").textContent(), /invalid-model/);
+  assert.match(await page.locator(".problem").textContent(), /That model cannot be used/);
   await assertLooksRight(page, "problem");
   assert.ok(await page.getByRole("radio", { name: "SmolLM2 360M" }).isChecked());
   await choose(file("mine.gguf", randomGguf("qwen2")), 1);

@@ -61,7 +61,9 @@ function install() {
         return element.matches(".unsettled") ? "" : copy.textContent.trim();
       }),
     button: (name) =>
-      [...document.querySelectorAll("button")].find(({ textContent }) => textContent === name),
+      [...document.querySelectorAll("button")].find(
+        (it) => it.textContent === name && !it.disabled,
+      ),
     /** Resolves at the very change that makes `condition` true, so that no test races the app. */
     when: (condition) =>
       new Promise((resolve, reject) => {

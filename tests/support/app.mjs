@@ -1,6 +1,7 @@
 // Drives the built app by its roles and names. It is served under a sub-path with no special headers.
 
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { root } from "../../scripts/lib/paths.mjs";
 
@@ -11,11 +12,12 @@ export const HOME = `${APP}?hub=/hub`;
 /** Waits out the reload of a first visit, after which the service worker has served the page. */
 export async function driver(page) {
   // Long enough to download a model.
-  page.setDefaultTimeout(180_000);
+  page.setDefaultTimeout(60_000);
   await page.waitForFunction(() => crossOriginIsolated && document.querySelector("h1"));
-  const button = (name) => page.getByRole("button", { name, exact: true });
+  const button = (name) => page.getByRole("button", { name, exact: true, disabled: false });
   return {
     page,
+    /** Only one that can be pressed. */
     button,
     press: (name) => button(name).click(),
     async go(name) {
@@ -32,10 +34,64 @@ export async function driver(page) {
     },
     region: (name) => page.getByRole("region", { name }),
     choose: (files, at = 0) => page.locator("[type=file]").nth(at).setInputFiles(files),
+    row: (text) => page.getByRole("listitem").filter({ hasText: text }),
+    /** Gives the file's name and its bytes. */
+    async exported(format) {
+      const pressing = button(`Export ${format}`).click();
+      const [download] = await Promise.all([page.waitForEvent("download"), pressing]);
+      return [download.suggestedFilename(), await readFile(await download.path())];
+    },
     async send(text) {
       await page.getByRole("textbox", { name: "Message" }).fill(text);
       await page.keyboard.press("Enter");
     },
+  };
+}
+
+/** Leaves `page` at the site's root, with no library and nothing that its views remember. */
+export async function emptyLibrary(page, url) {
+  await page.goto(`${url}/`);
+  await page.evaluate(async () => {
+    sessionStorage.clear();
+    await new Promise((resolve) => (indexedDB.deleteDatabase("sotto-app").onsuccess = resolve));
+  });
+}
+
+/** Runs in the page. It stores the file at `url` as the audio of the item `id`. */
+export async function putAudio([url, id, name = "audio"]) {
+  const file = new File([await (await fetch(url)).blob()], name);
+  await new Promise((resolve) => {
+    indexedDB.open("sotto-app").onsuccess = ({ target: { result: db } }) => {
+      const tx = db.transaction("files", "readwrite");
+      tx.objectStore("files").put([file], id);
+      tx.oncomplete = () => resolve(db.close());
+    };
+  });
+}
+
+/**
+ * An item's records, for `putRecords`. A line that is a string takes `seconds`, and its words share
+ * them. A word that ends in "~" is doubtful.
+ */
+export function itemRecords(entry, lines, seconds = 4) {
+  function timed(text, index) {
+    const all = text.split(" ");
+    const time = (at) => seconds * (index + at / all.length);
+    const words = all.map((word, at) => ({
+      text: word.replace(/~$/, ""),
+      start: time(at),
+      end: time(at + 1),
+      probability: word.endsWith("~") ? 0.2 : 0.9,
+    }));
+    return { text: text.replaceAll("~", ""), start: time(0), end: time(all.length), words };
+  }
+  const usual = { kind: "file", title: entry.id, createdAt: 1.8e12, language: "en" };
+  return {
+    entries: [[{ ...usual, duration: seconds * lines.length, isComplete: true, ...entry }]],
+    lines: lines.map((line, at) => [
+      typeof line === "string" ? timed(line, at) : line,
+      [entry.id, at + 1],
+    ]),
   };
 }
 

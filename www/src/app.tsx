@@ -7,6 +7,7 @@ import { storageProblem } from "./data/access";
 import { dictation } from "./dictate/dictation";
 import { DictateView } from "./dictate/view";
 import { LibraryView } from "./library/view";
+import { ModelNotices } from "./models/notices";
 import { ModelsView } from "./models/view";
 import { Offer } from "./offline/offer";
 import { linkTo, route } from "./route";
@@ -14,6 +15,7 @@ import { talk } from "./talk/talk";
 import { TalkView } from "./talk/view";
 import { isTranscribing } from "./transcribe/jobs";
 import { TranscribeView } from "./transcribe/view";
+import { AgainNotice } from "./transcript/again-dialog";
 import { Announcer } from "./ui/announcer";
 import { Icon, type IconName } from "./ui/icon";
 import { Problem, problem } from "./ui/problem";
@@ -42,17 +44,35 @@ const PAGES: Page[] = [
 
 const nameOf = ({ title }: Page): string => title.toLowerCase();
 
+/** They have a place of their own above the view, so they neither cover it nor scroll away. */
+function Notices(): VNode {
+  return (
+    <div class="notices">
+      <Problem />
+      {storageProblem.value && (
+        <p class="notice problem" role="alert">
+          {storageProblem.value} Text in italics is not saved. Sotto keeps trying, but copy or
+          export what you need.
+        </p>
+      )}
+      <ModelNotices />
+      <AgainNotice />
+      <Offer />
+    </div>
+  );
+}
+
 export function App(): VNode {
   const page = PAGES.find((page) => nameOf(page) === route.value[0]) ?? DICTATE;
-  const [main, address] = [useRef<HTMLElement>(null), route.value.join("/")];
+  const [view, address] = [useRef<HTMLDivElement>(null), route.value.join("/")];
   const shown = useRef(address);
   useLayoutEffect(() => {
     document.title = `${page.title} · Sotto`;
     if (shown.current === address) return;
     shown.current = address;
     problem.value = undefined;
-    main.current?.scrollTo(0, 0);
-    main.current?.focus({ preventScroll: true });
+    if (!view.current?.contains(document.activeElement))
+      view.current?.focus({ preventScroll: true });
   }, [address]);
   return (
     <>
@@ -69,18 +89,11 @@ export function App(): VNode {
         ))}
         <p class="promise">What you say and write stays on this device.</p>
       </nav>
-      <main ref={main} tabIndex={-1}>
-        <div class="notices">
-          <Offer />
-          {storageProblem.value && (
-            <p class="notice problem" role="alert">
-              {storageProblem.value} Text in italics is not saved. Sotto keeps trying, but copy or
-              export what you need.
-            </p>
-          )}
-          <Problem />
+      <main>
+        <Notices />
+        <div key={address} ref={view} class="view" tabIndex={-1}>
+          <page.View />
         </div>
-        <page.View />
         <Announcer />
       </main>
     </>

@@ -1,23 +1,23 @@
 import { render } from "preact";
 import { App } from "./app";
-import { recoverDictation } from "./dictate/dictation";
-import { restoreChoices } from "./models/slots";
+import { restoreDictation } from "./dictate/dictation";
 import { go } from "./route";
-import { readNotes } from "./talk/notes";
+import { restoreChat } from "./talk/talk";
 import { onFilesDropped } from "./transcribe/drop";
-import { addFiles } from "./transcribe/jobs";
+import { addFiles, restoreJobs } from "./transcribe/jobs";
 import { guardDoubleClicks } from "./ui/double-click";
 import { keepFocusNearby } from "./ui/focus";
 import "./style/base.css";
 import "./style/shell.css";
 import "./style/views.css";
+import "./style/editor.css";
 
 render(<App />, document.body);
 keepFocusNearby(document.body);
 guardDoubleClicks(document.body);
-restoreChoices();
-readNotes();
-recoverDictation();
+restoreDictation();
+restoreChat();
+restoreJobs();
 onFilesDropped((files) => {
   go("transcribe");
   addFiles(files);

@@ -2,9 +2,12 @@
 
 import { signal } from "@preact/signals";
 import type { Chat, Model, ModelInfo, Transcriber } from "sotto";
-import { chat, SLOTS, type Slot, speech } from "../models/slots";
-import { working } from "../offline/work";
+import type { Slot } from "../models/slot";
+import { chat, SLOTS, speech } from "../models/slots";
+import { onOtherWork, working } from "../offline/work";
 import { sampleFile } from "../sample/sample";
+import { causing, Trouble } from "../ui/explain";
+import { isCancellation } from "../ui/problem";
 
 const RUNS = 3;
 /** A list, which a model seldom ends. It is about 190 tokens. */
@@ -26,7 +29,7 @@ export interface Result {
   figures: Partial<Record<Figure, number>>;
   info?: ModelInfo;
   /** Why figures are missing. */
-  obstacles: string[];
+  obstacles: Trouble[];
 }
 
 export interface Measured {
@@ -98,40 +101,56 @@ async function time<Loaded extends Model>(
     result.info = model.info;
   } catch (error) {
     signal.throwIfAborted();
-    result.obstacles.push(`${slot.name}: ${(error as Error).message}`);
+    if (isCancellation(error)) throw error;
+    result.obstacles.push(causing(`${slot.name} was not measured on ${DEVICES[device]}`, error));
   }
 }
 
 function obstacleOf(adapter: GPUAdapterInfo | undefined): string | undefined {
-  if (!adapter) return "This browser offers no WebGPU adapter.";
+  if (!adapter) return "This browser offers no graphics card.";
   const names = `${adapter.architecture} ${adapter.description}`;
   const isSoftware = adapter.isFallbackAdapter || /swiftshader|llvmpipe|basic render/i.test(names);
   return isSoftware
-    ? "The only WebGPU adapter is a software one, which would take hours."
+    ? "This browser only imitates a graphics card in software, which would take hours."
     : undefined;
 }
 
+const spoiled = (): Trouble =>
+  new Trouble(
+    "The benchmark was stopped",
+    "Other work, in this tab or another, would have spoiled its figures. Run it again once that has ended.",
+  );
+
+/** It has a result only if it ran to its end undisturbed, and measured something. */
 export function runBenchmark(): Promise<void> {
-  aborter = new AbortController();
-  benchmark.step.value = "Starting";
-  for (const slot of SLOTS) slot.release();
+  const own = new AbortController();
+  [aborter, benchmark.step.value] = [own, "Starting"];
   return working(async () => {
+    await onOtherWork(() => own.abort(spoiled()), own.signal);
+    own.signal.throwIfAborted();
+    for (const slot of SLOTS) slot.release();
+    const models = [speech.name, chat.name];
     const asked = navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
     const adapter = (await asked?.catch(() => null))?.info;
     const results: Result[] = [];
     for (const device of ["cpu", "webgpu"] as const) {
+      const result: Result = { device, figures: {}, obstacles: [] };
       const obstacle = device === "webgpu" ? obstacleOf(adapter) : undefined;
-      const result: Result = { device, figures: {}, obstacles: obstacle ? [obstacle] : [] };
-      if (!obstacle) {
+      if (obstacle) result.obstacles.push(new Trouble("WebGPU was not measured", obstacle));
+      else {
         await time(result, speech, timeSpeech);
         await time(result, chat, timeChat);
       }
       results.push(result);
-      benchmark.measured.value = {
-        results: [...results],
-        models: [speech.name, chat.name],
-        adapter,
-      };
     }
-  }).finally(() => (benchmark.step.value = undefined));
+    own.signal.throwIfAborted();
+    if (!results.some(({ figures }) => Object.values(figures).some(Boolean))) {
+      const [first] = results.flatMap(({ obstacles }) => obstacles);
+      throw causing("Nothing was measured", first?.cause);
+    }
+    benchmark.measured.value = { results, models, adapter };
+  }).finally(() => {
+    own.abort();
+    benchmark.step.value = undefined;
+  });
 }

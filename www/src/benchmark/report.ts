@@ -1,6 +1,7 @@
 // The benchmark's result as Markdown, to paste into an issue.
 
 import { version } from "sotto/package.json";
+import { explain } from "../ui/explain";
 import { facts } from "../ui/format";
 import { DEVICES, FIGURES, type Figure, type Measured } from "./measure";
 
@@ -15,7 +16,8 @@ export function report({ results, models, adapter }: Measured): string {
   );
   const notes = results.flatMap(({ device, info, obstacles }) => {
     const threads = device === "cpu" && `threads: ${info?.threads} · SIMD: ${info?.simd}`;
-    const lines = [...(info ? [facts(info.dtype, threads), ...info.notes] : []), ...obstacles];
+    const causes = obstacles.map(explain).map((it) => `${it.title}. ${it.details ?? it.advice}`);
+    const lines = [...(info ? [facts(info.dtype, threads), ...info.notes] : []), ...causes];
     return lines.map((line) => `- ${DEVICES[device]}: ${line}`);
   });
   const gpu = adapter && facts(adapter.vendor, adapter.architecture, adapter.description);

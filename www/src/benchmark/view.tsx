@@ -3,8 +3,10 @@ import { Needs } from "../models/needs";
 import { chat, speech } from "../models/slots";
 import { isWorking } from "../offline/work";
 import { announce } from "../ui/announcer";
+import { explain } from "../ui/explain";
 import { CopyButton, Empty, Heading, Progress } from "../ui/parts";
-import { attempt, Explanation } from "../ui/problem";
+import { attempt, Details, Explanation } from "../ui/problem";
+import { StartStop } from "../ui/start-stop";
 import {
   benchmark,
   cancelBenchmark,
@@ -23,17 +25,16 @@ export function BenchmarkView(): VNode {
   return (
     <>
       <Heading title="Benchmark" lede="How fast this device runs your models." />
-      <Needs slots={[speech, chat]} onCancel={step ? cancelBenchmark : undefined} />
+      <Needs slots={[speech, chat]} />
       <div class="row wrap">
-        <button
-          type="button"
-          class="primary"
-          disabled={isBlocked}
-          onClick={() => (step ? cancelBenchmark() : attempt(run))}
-        >
-          {step ? "Cancel" : "Measure this device"}
-        </button>
-        <div class="grow">
+        <StartStop
+          start="Measure this device"
+          canStart={!step && !isBlocked}
+          canStop={step !== undefined}
+          onStart={() => attempt(run)}
+          onStop={cancelBenchmark}
+        />
+        <div class="grow step">
           <p class="faint" role="status">
             {isBlocked ? "Other work would spoil the figures. Let it end first." : step}
           </p>
@@ -51,14 +52,11 @@ export function BenchmarkView(): VNode {
           {measured.results
             .flatMap(({ obstacles }) => obstacles)
             .map((obstacle) => (
-              <div key={obstacle} class="notice">
-                <Explanation error={obstacle} />
+              <div key={obstacle.title} class="notice">
+                <Explanation {...explain(obstacle)} />
               </div>
             ))}
-          <details>
-            <summary>The report</summary>
-            <pre>{report(measured)}</pre>
-          </details>
+          <Details label="The report" text={report(measured)} />
         </>
       ) : (
         <div class="sheet">

@@ -1,6 +1,7 @@
 // Reads and writes that may fail. The app goes on from memory, says so, and retries each write.
 
 import { computed, signal } from "@preact/signals";
+import { Trouble } from "../ui/explain";
 import { type Database, database } from "./database";
 
 const RETRY_MS = 2000;
@@ -53,18 +54,18 @@ export async function write(key: string, use: Use<unknown>): Promise<void> {
   writeFailures.value = failures;
 }
 
-/** A write with no retry. Its failure is thrown, with `consequence` after its cause. */
+/** A write with no retry. Its failure is thrown, with `consequence` as its title. */
 export async function writeOnce(consequence: string, use: Use<unknown>): Promise<void> {
   try {
     await use(await database);
   } catch (error) {
-    throw new Error(`${causeOf(error)} ${consequence}`, { cause: error });
+    throw new Trouble(consequence, causeOf(error), error);
   }
 }
 
 export function causeOf(error: unknown): string {
   const { name } = Object(error);
   if (name === "QuotaExceededError") return "This device's storage is full.";
-  if (name === "VersionError") return "A newer version of Sotto has been used here.";
+  if (name === "VersionError") return "A newer version of Sotto has been used here. Reload.";
   return "The browser's storage cannot be used.";
 }

@@ -1,22 +1,21 @@
 // A transcript or a chat in memory. Each change is saved, and views ask what has been.
 
 import { type Signal, signal } from "@preact/signals";
+import { Trouble } from "../ui/explain";
 import { read, writeOnce } from "./access";
+import { deleteAudio, LARGEST_KEPT_AUDIO, readAudio } from "./audio";
 import { database, type Entry, type Line, newId } from "./database";
+import { type Commit, commits, publish } from "./entries";
 import { deleteRecords, type Records, readRecords } from "./records";
 import { Writer } from "./writer";
 
 const TITLE_LENGTH = 60;
-/** Larger audio plays until the page is closed, and is not copied into storage. */
-export const LARGEST_KEPT_AUDIO = 500e6;
+const REFRESH_MS = 200;
 
 /** The items of this visit, so that every view shows the same one. */
 const opened = new Map<string, Item<Line>>();
 
-/** Other tabs are told the id of each item that changes. */
-const changes = new BroadcastChannel("sotto-app-items");
-const REFRESH_MS = 500;
-changes.onmessage = ({ data }: MessageEvent<string>) => opened.get(data)?.refreshSoon();
+commits.listen((commit) => opened.get(commit.id)?.take(commit));
 
 const lockOf = (id: string): string => `sotto-app-item-${id}`;
 
@@ -35,10 +34,8 @@ export class Item<Row extends Line> {
 
   private constructor(entry: Entry) {
     this.entry = signal(entry);
-    this.#writer = new Writer(
-      entry.id,
-      () => (this.#hasText && !this.isDeleted.peek() ? this.entry.peek() : undefined),
-      () => changes.postMessage(entry.id),
+    this.#writer = new Writer(entry.id, () =>
+      this.#hasText && !this.isDeleted.peek() ? this.entry.peek() : undefined,
     );
     opened.set(entry.id, this);
   }
@@ -48,6 +45,7 @@ export class Item<Row extends Line> {
     const [id, title, createdAt] = [newId(), audio?.name ?? "", Date.now()];
     const entry = { id, kind, title, createdAt, duration: 0, language: "und" };
     const item = new Item<Row>({ ...entry, isComplete: kind === "chat" });
+    if (audio) item.update({ fileSize: audio.size });
     item.#audio = audio;
     return item;
   }
@@ -60,6 +58,11 @@ export class Item<Row extends Line> {
 
   get id(): string {
     return this.entry.peek().id;
+  }
+
+  /** The key of each line, which stays the same when others come and go. */
+  get orders(): readonly number[] {
+    return this.#orders;
   }
 
   get #hasText(): boolean {
@@ -78,7 +81,7 @@ export class Item<Row extends Line> {
 
   /** The line takes the draft's place. */
   add(line: Row, details: Partial<Entry> = {}): void {
-    const order = this.#draft?.order ?? this.#nextOrder();
+    const order = this.#draft?.order ?? this.nextOrder();
     this.#draft = undefined;
     this.#stageNext(order, line, details);
     this.#orders.push(order);
@@ -92,23 +95,36 @@ export class Item<Row extends Line> {
    */
   setDraft(line: Row | undefined, details: Partial<Entry> = {}): void {
     if (line?.text === this.#draft?.line.text) return;
-    const order = this.#draft?.order ?? this.#nextOrder();
+    const order = this.#draft?.order ?? this.nextOrder();
     this.#draft = line && { line, order };
     this.#stageNext(order, line, details);
     this.#writer.saveSoon();
   }
 
-  replace(index: number, line: Row): void {
-    const order = this.#orders[index];
-    if (order === undefined) return;
-    this.lines.value = this.lines.peek().with(index, line);
-    this.#writer.stage(order, line);
-    const first = this.lines.peek().find(({ text }) => text)?.text ?? "Empty";
-    this.update(this.entry.peek().kind === "file" ? {} : { title: titleFrom(first) });
+  lineAt(order: number): Row | undefined {
+    return this.lines.peek()[this.#orders.indexOf(order)];
+  }
+
+  /** Puts lines by their orders, or with `undefined` removes them, all in one commit. */
+  change(changes: ReadonlyMap<number, Row | undefined>, details: Partial<Entry> = {}): void {
+    const all = new Map(this.#orders.map((order, at) => [order, this.lines.peek()[at] as Row]));
+    for (const [order, line] of changes) {
+      if (line) all.set(order, line);
+      else all.delete(order);
+      this.#writer.stage(order, line);
+    }
+    this.#orders = [...all.keys()].sort((a, b) => a - b);
+    this.lines.value = this.#orders.map((order) => all.get(order) as Row);
+    const first = this.lines.peek().find(({ text }) => text);
+    this.update({ ...this.#titleFrom(first?.text ?? "Untitled"), ...details });
+  }
+
+  rename(title: string): void {
+    this.update({ title, isRenamed: true });
   }
 
   update(details: Partial<Entry>): void {
-    this.entry.value = { ...this.entry.peek(), ...details };
+    this.#setDetails(details);
     if (this.#hasText) this.#writer.save();
   }
 
@@ -127,21 +143,46 @@ export class Item<Row extends Line> {
     return done;
   }
 
-  /** Takes another tab's changes, once storage has all of this one's. */
-  refreshSoon(): void {
+  /** Takes another tab's commit. */
+  take({ entry, details = {} }: Commit): void {
+    if (!entry) {
+      forget(this.id);
+      return;
+    }
+    this.entry.value = { ...this.entry.peek(), ...details };
+    // A write of this tab's may have come after that one, and have put the old values back.
+    const mayHaveUndone = this.isBusy.peek() || this.#writer.revision === undefined;
+    if (mayHaveUndone && Object.keys(details).length > 0) this.update({});
+    this.#refreshSoon();
+  }
+
+  /** Reads the item again, once storage has all of this tab's changes. */
+  #refreshSoon(): void {
     this.#refresh ??= setTimeout(async () => {
       this.#refresh = undefined;
       const before = this.#writer.revision;
-      if (before === undefined) return this.refreshSoon();
+      if (before === undefined) return this.#refreshSoon();
       const result = await read(async (db) => ({ records: await readRecords(db, this.id) }));
-      if (before !== this.#writer.revision || this.#draft) this.refreshSoon();
+      if (before !== this.#writer.revision || this.#draft) this.#refreshSoon();
       else if (result?.records) this.#load(result.records);
       else if (result && this.#hasText) forget(this.id);
     }, REFRESH_MS);
   }
 
   async audio(): Promise<File | undefined> {
-    return this.#audio ?? (await read((db) => db.get("files", this.id)))?.[0];
+    return this.#audio ?? read((db) => readAudio(db, this.id));
+  }
+
+  /** Gives a file whose audio was not kept its audio again. */
+  setAudio(audio: File): void {
+    [this.#audio, this.#isAudioKept] = [audio, false];
+  }
+
+  async deleteAudio(): Promise<void> {
+    await checkNotBusy(this.id);
+    await writeOnce("The audio was not deleted", (db) => deleteAudio(db, this.id));
+    this.#audio = undefined;
+    this.update({ recorded: [], ...(this.entry.peek().kind === "dictation" && { waveform: [] }) });
   }
 
   /** The text matters more, so audio that finds no room is passed over until the next call. */
@@ -150,6 +191,8 @@ export class Item<Row extends Line> {
     if (!audio || audio.size > LARGEST_KEPT_AUDIO || this.#isAudioKept) return;
     const writing = database.then((db) => db.put("files", [audio], this.id));
     this.#isAudioKept = await writing.then(Boolean, () => false);
+    // The stored copy outlasts the user's file, which may be moved or changed.
+    if (this.#isAudioKept) this.#audio = undefined;
   }
 
   #load(records: Records): void {
@@ -159,20 +202,28 @@ export class Item<Row extends Line> {
   }
 
   /** By the clock, so that two tabs that add to one item do not overwrite each other. */
-  #nextOrder(): number {
+  nextOrder(): number {
     return Math.max(Date.now(), (this.#orders.at(-1) ?? 0) + 1);
   }
 
   #stageNext(order: number, line: Row | undefined, details: Partial<Entry>): void {
-    const entry = this.entry.peek();
-    const givesTitle = line && entry.kind !== "file" && this.#orders.length === 0;
-    const title = givesTitle ? titleFrom(line.text) : entry.title;
-    this.entry.value = { ...entry, title, ...details };
+    const title = line && this.#orders.length === 0 && this.#titleFrom(line.text);
+    this.#setDetails({ ...title, ...details });
     this.#writer.stage(order, line);
+  }
+
+  #setDetails(details: Partial<Entry>): void {
+    this.entry.value = { ...this.entry.peek(), ...details };
+    this.#writer.stageDetails(details);
+  }
+
+  #titleFrom(firstLine: string): Partial<Entry> {
+    const [{ kind, title, isRenamed }, next] = [this.entry.peek(), titleFrom(firstLine)];
+    return kind === "file" || isRenamed || next === title ? {} : { title: next };
   }
 }
 
-function titleFrom(text: string): string {
+export function titleFrom(text: string): string {
   const letters = [...text.trim().slice(0, 4 * TITLE_LENGTH)];
   if (letters.length <= TITLE_LENGTH) return letters.join("");
   return `${letters
@@ -190,7 +241,13 @@ export async function isBusy(id: string): Promise<boolean> {
 /** Two tabs that went on with one item would both write the same stretch. */
 export async function checkNotBusyElsewhere(item: Item<Line>): Promise<void> {
   if (item.isBusy.peek() || !(await isBusy(item.id))) return;
-  throw new Error("That is being written in another tab. Stop it there first.");
+  throw new Trouble("That is being written in another tab", "Stop it there first.");
+}
+
+export async function checkNotBusy(id: string): Promise<void> {
+  if (!(await isBusy(id))) return;
+  const where = opened.get(id)?.isBusy.peek() ? "" : " in another tab";
+  throw new Trouble(`That is still being written${where}`, "Stop it first, or let it finish.");
 }
 
 function forget(id: string): void {
@@ -200,12 +257,11 @@ function forget(id: string): void {
 }
 
 export async function deleteItem(id: string): Promise<void> {
-  if (await isBusy(id))
-    throw new Error("That is still being written. Stop it, and then delete it.");
-  await writeOnce("Nothing was deleted.", (db) => deleteRecords(db, id));
+  await checkNotBusy(id);
+  await writeOnce("Nothing was deleted", (db) => deleteRecords(db, id));
   const item = opened.get(id);
   forget(id);
   // A write that was being retried may have come after the deletion. This one deletes again.
   item?.update({});
-  changes.postMessage(id);
+  publish({ id });
 }

@@ -1,5 +1,6 @@
 // An item's records in the database: its entry, its lines and its audio.
 
+import { joined } from "../text/join";
 import { read } from "./access";
 import type { Database, Entry, Line } from "./database";
 
@@ -16,14 +17,15 @@ export interface Records {
 /** The lines to write, by their orders. `undefined` deletes one. */
 export type LineChanges = Map<number, Line | undefined>;
 
-const linesOf = (id: string, after = -Infinity): IDBKeyRange =>
+/** The keys of an item's lines or samples. */
+export const rangeOf = (id: string, after = -Infinity): IDBKeyRange =>
   IDBKeyRange.bound([id, after], [id, Infinity], true);
 
 export async function readRecords(db: Database, id: string): Promise<Records | undefined> {
   const entry = await db.get("entries", id);
   const [lines, orders]: [Line[], number[]] = [[], []];
   for (let count = PAGE; entry && count === PAGE; ) {
-    const [{ store }, range] = [db.transaction("lines"), linesOf(id, orders.at(-1))];
+    const [{ store }, range] = [db.transaction("lines"), rangeOf(id, orders.at(-1))];
     const page = await Promise.all([store.getAll(range, PAGE), store.getAllKeys(range, PAGE)]);
     lines.push(...page[0]);
     orders.push(...page[1].map(([, order]) => order));
@@ -84,22 +86,17 @@ export async function addRecords(
 }
 
 export async function deleteRecords(db: Database, id: string): Promise<void> {
-  const tx = db.transaction(["entries", "lines", "files"], "readwrite");
+  const tx = db.transaction(["entries", "lines", "files", "samples"], "readwrite");
   await Promise.all([
     tx.objectStore("entries").delete(id),
-    tx.objectStore("lines").delete(linesOf(id)),
+    tx.objectStore("lines").delete(rangeOf(id)),
     tx.objectStore("files").delete(id),
+    tx.objectStore("samples").delete(rangeOf(id)),
     tx.done,
   ]);
 }
 
-/** Newest first. */
-export async function listEntries(): Promise<Entry[]> {
-  const entries = (await read((db) => db.getAll("entries"))) ?? [];
-  return entries.sort((a, b) => b.createdAt - a.createdAt);
-}
-
 export async function storedText(id: string): Promise<string> {
   const records = await read((db) => readRecords(db, id));
-  return records?.lines.map(({ text }) => text).join(" ") ?? "";
+  return joined(records?.lines ?? []).text;
 }

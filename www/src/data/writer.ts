@@ -3,15 +3,17 @@
 import { signal } from "@preact/signals";
 import { write } from "./access";
 import type { Database, Entry, Line } from "./database";
+import { publish } from "./entries";
 import { deleteRecords, type LineChanges, type Records, writeRecords } from "./records";
 
 export class Writer {
   readonly #id: string;
   /** Gives `undefined` while the item should have no records. */
   readonly #entry: () => Entry | undefined;
-  readonly #onCommit: () => void;
   /** A line stays here until its transaction commits, so each write makes up for any that failed. */
   readonly #pending: LineChanges = new Map();
+  /** The entry's fields that have changed since the last commit. Other tabs take only these. */
+  readonly #details: Partial<Entry> = {};
   /** The text of each committed line, by its order. The wrapper is replaced at each change. */
   readonly #committed = signal({ texts: new Map<number, string>() });
   /** Changes are counted, to tell whether the last commit had them all. */
@@ -20,10 +22,9 @@ export class Writer {
   #writing: Promise<void> | undefined;
   #isQueued = false;
 
-  constructor(id: string, entry: () => Entry | undefined, onCommit: () => void) {
+  constructor(id: string, entry: () => Entry | undefined) {
     this.#id = id;
     this.#entry = entry;
-    this.#onCommit = onCommit;
   }
 
   /** The number of changes so far, or `undefined` while storage lacks one. */
@@ -45,6 +46,10 @@ export class Writer {
   /** Puts a line, or its deletion, into the next write. */
   stage(order: number, line: Line | undefined): void {
     this.#pending.set(order, line);
+  }
+
+  stageDetails(details: Partial<Entry>): void {
+    Object.assign(this.#details, details);
   }
 
   /** Starts a transaction before the page is next drawn, or closed. */
@@ -72,14 +77,18 @@ export class Writer {
 
   async #commit(db: Database): Promise<void> {
     const [entry, lines, changes] = [this.#entry(), new Map(this.#pending), this.#changes];
+    const details = { ...this.#details };
     await (entry ? writeRecords(db, entry, lines) : deleteRecords(db, this.#id));
     const { texts } = this.#committed.peek();
     for (const [order, line] of lines) {
       if (this.#pending.get(order) === line) this.#pending.delete(order);
       texts.set(order, line?.text ?? "");
     }
+    for (const field of Object.keys(details) as (keyof Entry)[]) {
+      if (this.#details[field] === details[field]) delete this.#details[field];
+    }
     this.#committed.value = { texts };
     this.#committedChanges = changes;
-    this.#onCommit();
+    publish({ id: this.#id, entry, details });
   }
 }

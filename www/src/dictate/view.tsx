@@ -1,14 +1,19 @@
 import { computed } from "@preact/signals";
 import type { VNode } from "preact";
+import { keepsAudio } from "../data/settings";
+import { historyOf } from "../editor/history";
+import { Lines } from "../editor/lines";
+import { UndoButtons } from "../editor/toolbar";
 import { Needs } from "../models/needs";
 import { speech } from "../models/slots";
+import { linkTo } from "../route";
+import { LanguageChoice, WordsButton } from "../speech/choices";
+import { Level, MicrophoneChoice } from "../speech/microphone";
 import { Gaps } from "../transcript/gaps";
-import { Lines } from "../transcript/lines";
 import { clock, duration } from "../ui/format";
-import { Icon } from "../ui/icon";
-import { CopyButton, Empty, Feed, Heading, SettledText } from "../ui/parts";
+import { Checkbox, CopyButton, Empty, Feed, Heading, SettledText } from "../ui/parts";
 import { attempt } from "../ui/problem";
-import { LanguageChoice, Level, MicrophoneChoice } from "../ui/speech";
+import { StartStop } from "../ui/start-stop";
 import {
   currentDictation,
   dictate,
@@ -18,11 +23,17 @@ import {
   stopDictating,
 } from "./dictation";
 
-const ACTIONS = { idle: "Record", starting: "Cancel", listening: "Stop", finishing: "Stop" };
 const STATES = {
   idle: "Ready",
   starting: "Starting",
   listening: "Listening",
+  finishing: "Finishing",
+};
+
+const INVITATIONS = {
+  idle: "Press Record, and speak",
+  starting: "Getting ready. Do not speak yet",
+  listening: "Go ahead",
   finishing: "Finishing",
 };
 
@@ -32,14 +43,25 @@ export function DictateView(): VNode {
   const [state, item] = [dictation.state.value, currentDictation()];
   const isIdle = state === "idle";
   const hasText = item !== undefined && item.lines.value.length > 0;
+  const history = item && historyOf(item);
   return (
     <>
       <Heading title="Dictate">
+        {item && (history?.canUndo || history?.canRedo) && <UndoButtons item={item} />}
         {(hasText || hasPartial.value) && <CopyButton text={dictatedText} />}
         {hasText && (
-          <button type="button" class="small" disabled={!isIdle} onClick={newDictation}>
-            New
-          </button>
+          <>
+            <a
+              class="button small"
+              href={linkTo("library", item.id)}
+              title="Play, export or transcribe it again"
+            >
+              Open
+            </a>
+            <button type="button" class="small" disabled={!isIdle} onClick={newDictation}>
+              New
+            </button>
+          </>
         )}
       </Heading>
       <Needs slots={[speech]} />
@@ -50,17 +72,25 @@ export function DictateView(): VNode {
         {hasText && <Lines key={item.id} item={item} />}
         <Latest />
         {!hasText && !hasPartial.value && <Invitation />}
-        <Gaps gaps={item?.entry.value.gaps} />
+        {!hasText && <Gaps gaps={item?.entry.value.gaps} />}
       </Feed>
-      <div class="controls">
-        <button
-          type="button"
-          class="primary"
-          onClick={() => (isIdle ? attempt(dictate) : stopDictating())}
-        >
-          <Icon name={isIdle ? "microphone" : "stop"} />
-          {ACTIONS[state]}
-        </button>
+      <div class="fields">
+        <MicrophoneChoice disabled={!isIdle} />
+        <LanguageChoice disabled={!isIdle} />
+        <span title="To play it back, and to transcribe it again. It takes 2 MB a minute.">
+          <Checkbox label="Keep audio" choice={keepsAudio} disabled={!isIdle} />
+        </span>
+        <WordsButton />
+      </div>
+      <div class="controls docked">
+        <StartStop
+          start="Record"
+          icon="microphone"
+          canStart={isIdle}
+          canStop={state === "starting" || state === "listening"}
+          onStart={() => attempt(dictate)}
+          onStop={stopDictating}
+        />
         <div class="grow readout">
           <Level rms={dictation.level} />
           <p>
@@ -68,19 +98,14 @@ export function DictateView(): VNode {
             <Figures />
           </p>
         </div>
-        <div class="fields">
-          <MicrophoneChoice disabled={!isIdle} />
-          <LanguageChoice disabled={!isIdle} />
-        </div>
       </div>
     </>
   );
 }
 
 function Invitation(): VNode {
-  const isListening = dictation.state.value === "listening";
   return (
-    <Empty icon="microphone" title={isListening ? "Go ahead" : "Press Record, and speak"}>
+    <Empty icon="microphone" title={INVITATIONS[dictation.state.value]}>
       <p>
         Words appear as you say them. <span class="unsettled">Words in italics</span> may still
         change. The rest is saved to your library.

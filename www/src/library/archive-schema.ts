@@ -2,7 +2,8 @@
 
 import type { Entry, Note } from "../data/database";
 import { CATALOG } from "../models/catalog";
-import { date, languageName } from "../ui/format";
+import { languageName } from "../text/languages";
+import { date } from "../ui/format";
 
 /** Bytes of the body. */
 export interface Span {
@@ -17,6 +18,7 @@ export interface Index {
     audio?: Span & Pick<File, "name" | "type" | "lastModified">;
   }[];
   notes: Note[];
+  vocabulary?: string[];
 }
 
 type Check = (value: unknown) => boolean;
@@ -71,6 +73,8 @@ const entry = record({
   duration: figure,
   language: formattedBy(languageName, text),
   isComplete: flag,
+  recorded: optional(listOf(record(TIMES))),
+  resumeAt: optional(figure),
   waveform: optional(listOf(figure)),
   gaps: optional(listOf(record({ ...TIMES, reason: oneOf("damaged", "unintelligible") }))),
 });
@@ -78,6 +82,7 @@ const audio = record({ ...SPAN, name: text, type: text, lastModified: figure });
 const index = record({
   items: listOf(record({ entry, lines: record(SPAN), audio: optional(audio) })),
   notes: listOf(record({ id, text })),
+  vocabulary: optional(listOf(text)),
 });
 
 const segment = record({ text, ...TIMES, words: optional(listOf(record({ text, ...TIMES }))) });

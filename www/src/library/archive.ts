@@ -1,11 +1,12 @@
 // The file that holds a whole library. docs/app.md describes the format.
 
 import type { Entry, Line, Note } from "../data/database";
-import { TitledError } from "../ui/problem";
+import { lineFromVersion1 } from "../data/migration";
+import { Trouble } from "../ui/explain";
 import { type Index, isIndex, isLinesOf, type Span } from "./archive-schema";
 
 const MAGIC = "sotto-library";
-const VERSION = 1;
+const VERSION = 2;
 const LONGEST_HEADER = 64;
 
 export type OrderedLine = [order: number, line: Line];
@@ -33,8 +34,10 @@ export class ArchiveWriter {
     });
   }
 
-  finish(notes: Note[]): Blob {
-    const index = new Blob([JSON.stringify({ items: this.#items, notes } satisfies Index)]);
+  finish(notes: Note[], vocabulary: string[]): Blob {
+    const index = new Blob([
+      JSON.stringify({ items: this.#items, notes, vocabulary } satisfies Index),
+    ]);
     return new Blob([`${MAGIC} ${VERSION} ${this.#size} ${index.size}\n`, ...this.#parts, index]);
   }
 
@@ -56,9 +59,10 @@ export interface ArchivedItem {
 export interface Archive {
   items: ArchivedItem[];
   notes: Note[];
+  vocabulary: string[];
 }
 
-const refusal = (reason: string): Error => new TitledError("Nothing was imported", reason);
+const refusal = (reason: string): Error => new Trouble("Nothing was imported", reason);
 
 /** Checks all but the audio's bytes, so that a bad file is refused before anything is stored. */
 export async function openArchive(file: File): Promise<Archive> {
@@ -72,7 +76,7 @@ export async function openArchive(file: File): Promise<Archive> {
     }
   }
 
-  const { body, rest } = await readHeader(file);
+  const { version, body, rest } = await readHeader(file);
   const index = await parse(rest);
   if (!isIndex(index)) throw damaged;
   function slice({ offset, size }: Span): Blob {
@@ -85,22 +89,26 @@ export async function openArchive(file: File): Promise<Archive> {
     async readLines() {
       const parsed = await parse(slice(lines));
       if (!isLinesOf(entry.kind, parsed)) throw damaged;
-      return parsed as OrderedLine[];
+      const all = parsed as OrderedLine[];
+      return version > 1
+        ? all
+        : all.map(([order, line]): OrderedLine => [order, lineFromVersion1(line)]);
     },
   }));
   // They are read again when they are stored, so that only one item's text is in memory at a time.
   for (const item of items) await item.readLines();
-  return { items, notes: index.notes };
+  return { items, notes: index.notes, vocabulary: index.vocabulary ?? [] };
 }
 
-async function readHeader(file: File): Promise<{ body: Blob; rest: Blob }> {
+async function readHeader(file: File): Promise<{ version: number; body: Blob; rest: Blob }> {
   const start = await file.slice(0, LONGEST_HEADER).text();
   const name = `“${file.name}”`;
   if (!start.startsWith(`${MAGIC} `)) {
     throw refusal(`${name} is not a Sotto library. Choose a file that “Export library” made.`);
   }
   // A later version may change all that follows its number.
-  if (Number.parseInt(start.slice(MAGIC.length), 10) > VERSION) {
+  const version = Number.parseInt(start.slice(MAGIC.length), 10);
+  if (version > VERSION) {
     throw refusal(`${name} is from a newer version of Sotto. Update the app, and try again.`);
   }
   const [header = "", bodySize, indexSize] = start.match(/^\S+ \d+ (\d+) (\d+)\n/) ?? [];
@@ -108,5 +116,5 @@ async function readHeader(file: File): Promise<{ body: Blob; rest: Blob }> {
   if (!header || file.size < bodyEnd + Number(indexSize)) {
     throw refusal(`${name} is cut off. Copy it again, or export the library again.`);
   }
-  return { body: file.slice(header.length, bodyEnd), rest: file.slice(bodyEnd) };
+  return { version, body: file.slice(header.length, bodyEnd), rest: file.slice(bodyEnd) };
 }

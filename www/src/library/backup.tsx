@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
+import { isInstalled } from "../browser";
 import { checkPersistence, isPersistent } from "../data/persistence";
 import { working } from "../offline/work";
 import { announce } from "../ui/announcer";
@@ -13,9 +14,6 @@ import { exportLibrary, importLibrary } from "./transfer";
 /** The name of the transfer under way. It goes on when the view changes. */
 const underWay = signal<string | undefined>();
 const outcome = signal<string | undefined>();
-
-/** It counts the imports that have ended, well or not, so that the list is read again. */
-export const imports = signal(0);
 
 function transfer(name: string, job: () => Promise<string>): Promise<void> {
   return attempt(async () => {
@@ -32,7 +30,7 @@ export function Backup({ isEmpty }: { isEmpty: boolean }): VNode {
   const isAtRisk = !isEmpty && isPersistent.value === false;
   const isBusy = underWay.value !== undefined;
   function take([file]: File[]): void {
-    if (file) transfer("Importing…", () => importLibrary(file).finally(() => imports.value++));
+    if (file) transfer("Importing…", () => importLibrary(file));
   }
   return (
     <section class={isAtRisk ? "notice stack" : "stack"} aria-label="Backup">
@@ -56,12 +54,13 @@ export function Backup({ isEmpty }: { isEmpty: boolean }): VNode {
 }
 
 function Warning(): VNode {
-  const isInstalled = matchMedia("(display-mode: standalone)").matches;
   return (
-    <div>
-      <strong>The browser may delete this library</strong>
+    <details>
+      <summary>
+        <strong>The browser may delete this library.</strong> Export a copy to be safe.
+      </summary>
       {isInstalled ? (
-        <p>It can do so when the device is short of room. Export a copy to be safe.</p>
+        <p>It can do so when the device is short of room.</p>
       ) : (
         <p>
           That can happen when room is short, or in Safari after a week without a visit. Installing
@@ -69,6 +68,6 @@ function Warning(): VNode {
           own, so export first and import there.
         </p>
       )}
-    </div>
+    </details>
   );
 }

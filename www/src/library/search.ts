@@ -1,58 +1,73 @@
-// Finds words in the saved items, whatever their case and accents.
+// Finds words in what is saved, whatever their case, accents and punctuation.
 
-import type { Entry } from "../data/database";
+import type { Entry, Note } from "../data/database";
 import { storedText } from "../data/records";
+import { Folded, literal, type Range } from "../text/fold";
 
 const [BEFORE, AFTER] = [40, 140];
+/** A phrase in quotes, whose end may not be typed yet, or else a word. */
+const TERM = /["“”„«»]([^"“”„«»]+)["“”„«»]?|[^\s"“”„«»]+/g;
+const SEPARATOR = "[\\p{P}\\s]";
+
+/** The text before the match, the match, and the text after it. */
+export type Excerpt = [string, string, string];
 
 export interface Found {
-  entry: Entry;
-  /** The text before the match, the match, and the text after it. */
-  excerpt?: [string, string, string];
+  saved: Entry | Note;
+  excerpt?: Excerpt;
 }
 
-/** It keeps the length, so a place in the result is the same place in `text`. */
-function folded(text: string): string {
-  const bare = text.replace(/[À-ɏḀ-ỿ]/g, (letter) => letter.normalize("NFD").charAt(0));
-  return bare.replaceAll("’", "'").toLowerCase();
+interface Texts {
+  title: Folded;
+  body: Folded;
+  original: string;
 }
 
-/** It reads each entry once. */
-export class Searcher {
-  readonly #texts = new Map<string, Promise<{ text: string; body: string }>>();
+/** An entry or a note is replaced at each change, so what is kept here is never stale. */
+const texts = new WeakMap<Entry | Note, Promise<Texts>>();
 
-  /** The entries that hold every word of `query`, or nothing once `signal` is aborted. */
-  async find(entries: Entry[], query: string, signal: AbortSignal): Promise<Found[] | undefined> {
-    const terms = folded(query.normalize()).match(/\S+/g) ?? [];
-    const found: Found[] = [];
-    for (const entry of entries) {
-      const [title, { text, body }] = [folded(entry.title.normalize()), await this.#read(entry.id)];
-      if (signal.aborted) return undefined;
-      if (!terms.every((term) => title.includes(term) || body.includes(term))) continue;
-      const match = [terms.join(" "), ...terms].find((term) => body.includes(term));
-      found.push({
-        entry,
-        excerpt: match ? around(text, body.indexOf(match), match.length) : undefined,
-      });
-    }
-    return found;
+async function readTexts(saved: Entry | Note): Promise<Texts> {
+  const [title, text] =
+    "kind" in saved ? [saved.title, await storedText(saved.id)] : ["", saved.text];
+  const original = text.normalize();
+  return { title: new Folded(title.normalize()), body: new Folded(original), original };
+}
+
+function patternOf(term: string): RegExp {
+  const { text } = new Folded(term.normalize());
+  const words = text.split(RegExp(SEPARATOR, "u")).filter(Boolean).map(literal);
+  return RegExp(words.join(`${SEPARATOR}+`) || literal(text), "gu");
+}
+
+const firstIn = (text: Folded, pattern: RegExp): Range | undefined =>
+  text.matches(pattern).next().value;
+
+/** Those that hold every term of `query`, or nothing once `signal` is aborted. */
+export async function search(
+  all: (Entry | Note)[],
+  query: string,
+  signal: AbortSignal,
+): Promise<Found[] | undefined> {
+  const typed = Array.from(query.matchAll(TERM), ([word, phrase]) => phrase ?? word);
+  // Punctuation is looked for only if nothing else was typed.
+  const worded = typed.filter((term) => /[^\p{P}\s]/u.test(term));
+  const terms = (worded.length > 0 ? worded : typed).map(patternOf);
+  const shown = terms.length > 1 ? [patternOf(query), ...terms] : terms;
+  const found: Found[] = [];
+  for (const saved of all) {
+    const reading = texts.get(saved) ?? readTexts(saved);
+    texts.set(saved, reading);
+    const { title, body, original } = await reading;
+    if (signal.aborted) return undefined;
+    if (!terms.every((term) => firstIn(title, term) || firstIn(body, term))) continue;
+    const match = shown.map((pattern) => firstIn(body, pattern)).find(Boolean);
+    found.push({ saved, excerpt: match && around(original, match) });
   }
-
-  #read(id: string): Promise<{ text: string; body: string }> {
-    const read =
-      this.#texts.get(id) ??
-      storedText(id).then((stored) => {
-        const text = stored.normalize();
-        return { text, body: folded(text) };
-      });
-    this.#texts.set(id, read);
-    return read;
-  }
+  return found;
 }
 
-function around(text: string, start: number, length: number): [string, string, string] {
+function around(text: string, [start, end]: Range): Excerpt {
   const before = text.slice(Math.max(0, start - BEFORE), start);
-  const end = start + length;
   return [
     start > BEFORE ? `…${before.replace(/^\S*\s/, "")}` : before,
     text.slice(start, end),

@@ -2,17 +2,19 @@
 
 import { isWebKit } from "../browser";
 import { causeOf, storageProblem } from "../data/access";
+import { readAudio } from "../data/audio";
 import { type Database, database, type Note } from "../data/database";
+import { publish } from "../data/entries";
 import { addRecords, readRecords } from "../data/records";
-import { notes, unsavedNotes } from "../talk/notes";
+import { vocabulary } from "../data/settings";
+import { publishNote, unsavedNotes } from "../notes/notes";
+import { addWords } from "../speech/vocabulary";
 import { download } from "../ui/download";
-import { TitledError } from "../ui/problem";
+import { Trouble } from "../ui/explain";
+import { counted } from "../ui/format";
 import { type ArchivedItem, ArchiveWriter, type OrderedLine, openArchive } from "./archive";
 
 const COPY_BYTES = 16 * 2 ** 20;
-
-const counted = (count: number, noun: string): string =>
-  `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 const contents = (items: number, notes: number): string =>
   `${counted(items, "item")} and ${counted(notes, "note")}`;
@@ -28,11 +30,10 @@ export async function exportLibrary(): Promise<string> {
   try {
     const db = await database;
     for (const id of await db.getAllKeys("entries")) {
-      const [records, files] = await Promise.all([readRecords(db, id), db.get("files", id)]);
+      const [records, audio] = await Promise.all([readRecords(db, id), readAudio(db, id)]);
       // Another tab may have deleted it.
       if (!records) continue;
       const lines = records.orders.map((order, at) => [order, records.lines[at]] as OrderedLine);
-      const audio = files?.[0];
       const isLost = audio && !(await isReadable(audio));
       if (isLost) unreadable++;
       archive.add(records.entry, lines, isLost ? undefined : audio);
@@ -41,11 +42,11 @@ export async function exportLibrary(): Promise<string> {
       allNotes.set(note.id, note);
     }
   } catch (error) {
-    throw new TitledError("Nothing was exported", causeOf(error));
+    throw new Trouble("Nothing was exported", causeOf(error), error);
   }
   // Swedish writes a date as ISO 8601 does, and this one is local.
   const name = `library-${new Date().toLocaleDateString("sv")}.sotto`;
-  download(name, archive.finish([...allNotes.values()]));
+  download(name, archive.finish([...allNotes.values()], vocabulary.value));
   return sentences(
     `Exported ${contents(archive.count, allNotes.size)} as ${name}.`,
     unreadable > 0 && `The audio of ${counted(unreadable, "item")} could not be read.`,
@@ -73,8 +74,13 @@ export async function importLibrary(file: File): Promise<string> {
     const cause =
       Object(error).name === "NotReadableError" ? "The file could not be read." : causeOf(error);
     const soFar = `It had added ${contents(added.items, added.notes)}.`;
-    throw new TitledError("The import stopped", `${cause} ${soFar} Import again to add the rest.`);
+    throw new Trouble(
+      "The import stopped",
+      `${cause} ${soFar} Import again to add the rest.`,
+      error,
+    );
   }
+  const leftOut = addWords(archive.vocabulary);
   const [oldItems, oldNotes] = [
     archive.items.length - added.items,
     archive.notes.length - added.notes,
@@ -83,6 +89,7 @@ export async function importLibrary(file: File): Promise<string> {
     `Imported ${contents(added.items, added.notes)}.`,
     oldItems + oldNotes > 0 &&
       `${contents(oldItems, oldNotes)} were already here, and are unchanged.`,
+    leftOut > 0 && `Your list of words had no room for ${counted(leftOut, "more word")}.`,
   );
 }
 
@@ -90,14 +97,16 @@ async function importNote(db: Database, note: Note): Promise<boolean> {
   const { store, done } = db.transaction("notes", "readwrite");
   const add = async (): Promise<unknown> => (await store.count(note.id)) === 0 && store.put(note);
   const [isAdded] = await Promise.all([add().then(Boolean), done]);
-  if (isAdded) notes.value = [...notes.value.filter(({ id }) => id !== note.id), note];
+  if (isAdded) publishNote(note.id, note);
   return isAdded;
 }
 
 async function importItem(db: Database, item: ArchivedItem): Promise<boolean> {
   if (await db.count("entries", item.entry.id)) return false;
   const audio = item.audio && isWebKit ? await copyOf(item.audio) : item.audio;
-  return addRecords(db, item.entry, await item.readLines(), audio);
+  const isAdded = await addRecords(db, item.entry, await item.readLines(), audio);
+  if (isAdded) publish({ id: item.entry.id, entry: item.entry });
+  return isAdded;
 }
 
 /** Given a slice of a file, WebKit's IndexedDB stores the whole file. */

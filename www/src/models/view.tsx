@@ -3,47 +3,50 @@ import { useEffect } from "preact/hooks";
 import type { Model, ModelInfo } from "sotto";
 import { device } from "../data/settings";
 import { isWorking } from "../offline/work";
-import { facts, size } from "../ui/format";
+import { WordsButton } from "../speech/choices";
+import { counted, facts, size } from "../ui/format";
 import { IconButton } from "../ui/icon";
 import { FileButton, Heading } from "../ui/parts";
-import { attempt, Explanation } from "../ui/problem";
+import { attempt, Details } from "../ui/problem";
 import { CATALOG, type Kind, type Offered } from "./catalog";
-import { begun, readStorage, storageUse, storedBytes } from "./hub";
-import { Loading, Replaced } from "./needs";
-import { OWN, SLOTS, type Slot } from "./slots";
+import { begun, bytesUsed, readStorage, storedModels } from "./hub";
+import { Credit } from "./needs";
+import { OWN, type Slot } from "./slot";
+import { SLOTS } from "./slots";
 
 const KINDS: Record<Kind, { title: string; files: string }> = {
   speech: { title: "Speech", files: "A GGUF or whisper.cpp file" },
   chat: { title: "Chat", files: "A GGUF file" },
   voice: { title: "Voice", files: "A Piper voice: its .onnx and .onnx.json files" },
-  notes: { title: "Search in notes", files: "A GGUF file from sotto convert" },
+  notes: { title: "Search in notes", files: "A GGUF file that Sotto has converted" },
 };
 const DEVICES = { auto: "The faster", cpu: "Processor", webgpu: "Graphics card" };
 
 export function ModelsView(): VNode {
   useEffect(() => void readStorage(), []);
-  const { usage, quota } = storageUse.value ?? {};
-  function chooseDevice(value: string): void {
-    device.value = value as keyof typeof DEVICES;
-    for (const slot of SLOTS) slot.release();
-  }
+  const usage = bytesUsed.value;
   return (
     <>
-      <Heading title="Models" lede="Each is downloaded once, and then runs on this device." />
+      <Heading
+        title="Models"
+        lede={
+          isWorking.value
+            ? "They can be changed once the work under way has ended."
+            : "Each is downloaded once, and then runs on this device."
+        }
+      />
       <section class="sheet padded row wrap" aria-label="This device">
-        <p class="grow">
+        <p class="grow usage">
           <strong>{usage === undefined ? "Storage use is unknown" : `${size(usage)} used`}</strong>
           <br />
-          <span class="faint">
-            {facts("Models, transcripts and audio", !!quota && `room for ${size(quota)}`)}
-          </span>
+          <span class="faint">Models, transcripts and audio</span>
         </p>
         <label class="field">
           Run on
           <select
             value={device.value}
             disabled={isWorking.value}
-            onChange={(event) => chooseDevice(event.currentTarget.value)}
+            onChange={(event) => (device.value = event.currentTarget.value as keyof typeof DEVICES)}
           >
             {Object.entries(DEVICES).map(([value, name]) => (
               <option key={value} value={value}>
@@ -63,14 +66,20 @@ export function ModelsView(): VNode {
 function Choices({ slot }: { slot: Slot<Model> }): VNode {
   const { title, files } = KINDS[slot.kind];
   const disabled = isWorking.value;
+  const removeOwn = (): unknown =>
+    confirm(`Delete ${slot.ownName.value}? To use it again, you will need its file.`) &&
+    slot.delete(OWN);
   return (
     <section class="stack" aria-labelledby={`${slot.kind}-models`}>
-      <h2 id={`${slot.kind}-models`}>{title}</h2>
+      <div class="row apart">
+        <h2 id={`${slot.kind}-models`}>{title}</h2>
+        {slot.kind === "speech" && <WordsButton />}
+      </div>
       <ul class="sheet rows">
         {CATALOG[slot.kind].map((offered) => (
           <OfferedRow key={offered.id} slot={slot} offered={offered} />
         ))}
-        <li class="row">
+        <li class="row wrap model">
           <Choice
             slot={slot}
             value={OWN}
@@ -89,14 +98,12 @@ function Choices({ slot }: { slot: Slot<Model> }): VNode {
               icon="delete"
               label={`Delete ${slot.ownName.value}`}
               disabled={disabled}
-              onClick={() => attempt(() => slot.delete(OWN))}
+              onClick={() => attempt(removeOwn)}
             />
           )}
         </li>
         <Running slot={slot} />
       </ul>
-      <Replaced slot={slot} />
-      <Loading slot={slot} />
     </section>
   );
 }
@@ -129,18 +136,23 @@ function Choice({ slot, value, name, about, disabled }: ChoiceProps): VNode {
 }
 
 function OfferedRow({ slot, offered }: { slot: Slot<Model>; offered: Offered }): VNode {
-  const { id, name, about, bytes } = offered;
-  const [kept, disabled] = [storedBytes(id), isWorking.value];
+  const { id, name, about, bytes, storedBytes } = offered;
+  const [stored, disabled] = [storedModels.value?.get(id), isWorking.value];
   const isBegun = begun.value.includes(id);
   async function remove(): Promise<void> {
     if (!confirm(`Delete ${name}? Using it again takes a download of ${size(bytes)}.`)) return;
     await slot.delete(id);
   }
-  const details = facts(kept ? `${size(kept)} on this device` : `${size(bytes)} download`, about);
+  const download = `${size(bytes)} download${storedBytes ? `, kept as ${size(storedBytes)}` : ""}`;
+  const details = facts(
+    stored?.isUsable ? `${size(stored.bytes)} on this device` : download,
+    stored && !stored.isUsable && "the copy on this device is from another source",
+    about,
+  );
   return (
-    <li class="row">
+    <li class="row wrap model">
       <Choice slot={slot} value={id} name={name} about={details} />
-      {!kept && (
+      {!stored?.isUsable && (
         <button
           type="button"
           class="small"
@@ -151,7 +163,7 @@ function OfferedRow({ slot, offered }: { slot: Slot<Model>; offered: Offered }):
           <span class="unseen"> {name}</span>
         </button>
       )}
-      {(kept > 0 || isBegun) && (
+      {(stored || isBegun) && (
         <IconButton
           icon="delete"
           label={`Delete ${name}`}
@@ -159,6 +171,7 @@ function OfferedRow({ slot, offered }: { slot: Slot<Model>; offered: Offered }):
           onClick={() => attempt(remove)}
         />
       )}
+      <Credit model={offered} />
     </li>
   );
 }
@@ -169,32 +182,38 @@ function Running({ slot }: { slot: Slot<Model> }): VNode | null {
     return (
       <li class="running">
         <p>
-          <strong>{slot.name} is running</strong> on {describe(info)}.
+          <strong>{slot.name} is running</strong> on {describe(info)}. {reason(info)}
         </p>
-        {[...reasons(info), ...info.notes].map((note) => (
-          <Explanation key={note} error={note} />
-        ))}
+        <Details text={[`Precision: ${info.dtype}`, ...info.notes].join("\n")} />
       </li>
     );
   }
-  if (slot.progress.value || (slot.offered && !storedBytes(slot.offered.id))) return null;
+  if (!slot.isHere) return null;
   return (
     <li class="running row">
       <p class="grow">Start {slot.name} to see what it runs on.</p>
-      <button type="button" class="small" onClick={() => attempt(() => slot.get())}>
+      <button
+        type="button"
+        class="small"
+        disabled={isWorking.value}
+        onClick={() => attempt(() => slot.get())}
+      >
         Start<span class="unseen"> {slot.name}</span>
       </button>
     </li>
   );
 }
 
-function describe({ device, threads, dtype }: ModelInfo): string {
-  const processor = `the processor, with ${threads} ${threads === 1 ? "thread" : "threads"}`;
-  return `${device === "webgpu" ? "the graphics card, through WebGPU" : processor}, at ${dtype}`;
+function describe({ device, threads }: ModelInfo): string {
+  return device === "webgpu"
+    ? "the graphics card"
+    : `the processor, with ${counted(threads, "thread")}`;
 }
 
-/** The library's notes say why a faster path was not taken. These say why this one was. */
-function reasons(info: ModelInfo): string[] {
-  if (device.value !== "auto") return ["You chose that device."];
-  return info.device === "webgpu" ? ["The browser offers a graphics card, which is faster."] : [];
+/** The library's notes, under Details, have the particulars. */
+function reason(info: ModelInfo): string {
+  if (device.value === info.device) return "You chose that.";
+  return info.device === "webgpu"
+    ? "That is faster here."
+    : "No faster graphics card is on offer here.";
 }

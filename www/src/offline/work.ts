@@ -1,9 +1,11 @@
 // Work that must not be cut off: a recording, a transcription, a conversation, a download.
 
 import { computed, effect, signal } from "@preact/signals";
+import { topic } from "../data/tabs";
 
 const LOCK = "sotto-app-work";
 const jobs = signal(0);
+const starts = topic("work");
 
 /** Whether this tab has any. */
 export const isWorking = computed(() => jobs.value > 0);
@@ -21,10 +23,26 @@ effect(() => {
 /** Keeps the screen on and updates waiting, in every tab, until `job` ends. */
 export function working<Result>(job: () => Promise<Result>): Promise<Result> {
   jobs.value++;
-  const result = job().finally(() => jobs.value--);
-  const ended = result.catch(() => {});
-  navigator.locks?.request(LOCK, { mode: "shared" }, () => ended);
+  starts.tell();
+  const ended = Promise.withResolvers<void>();
+  navigator.locks?.request(LOCK, { mode: "shared" }, () => ended.promise);
+  const result = job().finally(() => {
+    jobs.value--;
+    ended.resolve();
+  });
   return result;
+}
+
+/** Calls `listener` if any tab has work besides the caller's one job, now or before `signal`. */
+export async function onOtherWork(listener: () => void, signal: AbortSignal): Promise<void> {
+  starts.listen(listener, signal);
+  signal.addEventListener(
+    "abort",
+    jobs.subscribe((count) => count > 1 && listener()),
+  );
+  const { held = [] } = (await navigator.locks?.query()) ?? {};
+  const tabs = held.filter(({ name }) => name === LOCK).map(({ clientId }) => clientId);
+  if (new Set(tabs).size > 1) listener();
 }
 
 /** Resolves once no tab has any. */

@@ -1,15 +1,24 @@
 // A chat. With the microphone on it is one run of the voice loop, and else a run for each turn.
 
 import { signal } from "@preact/signals";
-import { type Conversation, converse, type Message, type Update, type VoiceEvent } from "sotto";
+import {
+  type Chat,
+  type Conversation,
+  converse,
+  type Message,
+  type Update,
+  type VoiceEvent,
+} from "sotto";
 import type { Said } from "../data/database";
-import { Item } from "../data/item";
-import { readsAloud } from "../data/settings";
+import { checkNotBusyElsewhere, Item } from "../data/item";
+import { readsAloud, viewState } from "../data/settings";
 import { chat, speech, voice, withModels } from "../models/slots";
+import { passagesFor, prepareNotes } from "../notes/passages";
+import { chosenMicrophone, microphoneStopped } from "../speech/microphone";
+import { checkLanguage, speechOptions } from "../speech/options";
 import { announce } from "../ui/announcer";
+import { causing } from "../ui/explain";
 import { isCancellation, problem } from "../ui/problem";
-import { chosenForListening, microphoneStopped } from "../ui/speech";
-import { indexNotes, passagesFor } from "./notes";
 import { hasLocalVoice, ownVoice } from "./voices";
 
 const SYSTEM: Message = {
@@ -22,12 +31,14 @@ const MOST_TOKENS = 200;
 export const talk = {
   state: signal<"idle" | "starting" | "answering" | "listening">("idle"),
   item: signal<Item<Said> | undefined>(),
-  draft: signal(""),
+  draft: viewState("talk.draft", ""),
   partial: signal<Update | undefined>(),
   /** The reply so far, from the question until it has been said. */
   reply: signal<string | undefined>(),
   level: signal(0),
 };
+
+const shownId = viewState("chat", "");
 
 let run: Conversation | undefined;
 let aborter = new AbortController();
@@ -36,6 +47,19 @@ let ended: Promise<unknown> = Promise.resolve();
 let sources: string[] = [];
 /** Whether a voice reads the replies, so that a screen reader need not. */
 let isHeard = false;
+/** Whether the latest reply was ended by its limit, and not by the model. */
+let isCutShort = false;
+
+function show(item: Item<Said> | undefined): void {
+  [talk.item.value, shownId.value] = [item, item?.id ?? ""];
+}
+
+/** Shows the chat that this tab had before a reload. */
+export async function restoreChat(): Promise<void> {
+  const id = shownId.value;
+  const item = await Item.open<Said>(id);
+  if (shownId.value === id) show(item);
+}
 
 export function currentChat(): Item<Said> | undefined {
   return talk.item.value?.isDeleted.value ? undefined : talk.item.value;
@@ -46,7 +70,7 @@ export async function openChat(id?: string): Promise<void> {
   if (id && id === currentChat()?.id) return;
   await hangUp();
   const item = id ? await Item.open<Said>(id) : undefined;
-  talk.item.value = item?.entry.value.kind === "chat" ? item : undefined;
+  show(item?.entry.value.kind === "chat" ? item : undefined);
 }
 
 export async function sendDraft(): Promise<void> {
@@ -96,26 +120,32 @@ function start(isSpoken: boolean, onBegun?: (run: Conversation) => void): Promis
   const { signal } = aborter;
   talk.state.value = "starting";
   const job = withModels(isSpoken ? [speech, chat, voice] : [chat, voice], async () => {
+    if (isSpoken) checkLanguage(speech.offered);
     // The voice must not wait for the others: a browser starts sound only within a moment of the click.
     const loading = ownVoice(signal);
     loading.catch(() => {});
     const transcriber = isSpoken ? await speech.get(signal) : undefined;
     const [model, reader] = [await chat.get(signal), await loading];
     isHeard = readsAloud.value && (reader !== undefined || hasLocalVoice.value);
-    await indexNotes(signal).catch(withoutNotes);
+    await prepareNotes(signal).catch(withoutNotes);
     function onLevel(rms: number): void {
       talk.level.value = rms;
       if (talk.state.value === "starting") talk.state.value = "listening";
     }
-    const listen = isSpoken && { ...(await chosenForListening()), onLevel };
-    signal.throwIfAborted();
+    const listen = isSpoken && {
+      ...speechOptions(),
+      microphone: await chosenMicrophone(),
+      onLevel,
+    };
     const item = currentChat() ?? Item.create<Said>("chat");
+    await checkNotBusyElsewhere(item);
+    signal.throwIfAborted();
     const history = item.lines.value.map(({ role, text }) => ({ role, content: text }));
     const retrieve = async (question: string, signal: AbortSignal): Promise<string[]> =>
       (sources = await passagesFor(question, signal).catch(withoutNotes));
     const begun = converse({
       transcriber,
-      chat: model,
+      chat: watched(model),
       messages: [SYSTEM, ...history],
       retrieve,
       voice: reader,
@@ -124,7 +154,8 @@ function start(isSpoken: boolean, onBegun?: (run: Conversation) => void): Promis
       generate: { maxTokens: MOST_TOKENS },
       signal,
     });
-    [run, talk.item.value] = [begun, item];
+    run = begun;
+    show(item);
     if (!isSpoken) talk.state.value = "answering";
     onBegun?.(begun);
     await item.whileBusy(() => follow(begun));
@@ -137,10 +168,26 @@ function start(isSpoken: boolean, onBegun?: (run: Conversation) => void): Promis
   return job;
 }
 
+/** The voice loop's events do not say why a reply ended. */
+function watched(model: Chat): Chat {
+  const generate: Chat["generate"] = (input, options) => {
+    const reply = model.generate(input, options);
+    // The loop also reads prompts ahead, with no reply.
+    if (options?.maxTokens === 0) return reply;
+    isCutShort = false;
+    reply.then(
+      ({ finishReason, looped }) => (isCutShort = finishReason === "length" || looped === true),
+      () => {},
+    );
+    return reply;
+  };
+  return { ...model, generate };
+}
+
 /** The notes' model may be missing offline, which need not end the chat. */
 function withoutNotes(error: unknown): never[] {
   if (isCancellation(error)) throw error;
-  problem.value = new Error(`Your notes could not be searched. ${(error as Error).message}`);
+  problem.value = causing("Your notes were not searched", error);
   return [];
 }
 
@@ -169,7 +216,8 @@ function storeDraft(): void {
 
 function take(event: VoiceEvent): void {
   if (event.type === "reply") talk.reply.value = (talk.reply.value ?? "") + event.text;
-  else if (event.type === "turn") endReply({ timings: event.timings });
+  else if (event.type === "turn")
+    endReply({ timings: event.timings, ...(isCutShort && { isCutShort }) });
   else if (event.type === "interrupted" && talk.reply.value) endReply({ isInterrupted: true });
   else if (event.type === "heard") {
     const { update } = event;
@@ -187,7 +235,7 @@ function addQuestion(text: string): void {
 }
 
 /** What was shown is kept, even if the voice did not get that far. */
-function endReply(details: Pick<Said, "timings" | "isInterrupted">): void {
+function endReply(details: Pick<Said, "timings" | "isInterrupted" | "isCutShort">): void {
   const text = talk.reply.value?.trim();
   talk.reply.value = undefined;
   if (!text) return;

@@ -4,12 +4,18 @@ import type { Said } from "../data/database";
 import { readsAloud } from "../data/settings";
 import { Needs } from "../models/needs";
 import { chat, embedder, speech, voice } from "../models/slots";
-import { go, route } from "../route";
+import { NotesPanel } from "../notes/panel";
+import { notesBeingRead } from "../notes/passages";
+import { NoteView } from "../notes/view";
+import { go, route, sought } from "../route";
+import { Level } from "../speech/microphone";
+import { findIn, rangesByLine } from "../text/find";
+import type { Range } from "../text/fold";
 import { Icon } from "../ui/icon";
-import { Empty, Feed, Heading, SettledText } from "../ui/parts";
+import { marked, showFirstMark } from "../ui/marked";
+import { Empty, Feed, Heading, Progress, SettledText } from "../ui/parts";
 import { attempt } from "../ui/problem";
-import { Level } from "../ui/speech";
-import { NotesPanel } from "./notes-panel";
+import { StartStop } from "../ui/start-stop";
 import {
   currentChat,
   interrupt,
@@ -22,10 +28,23 @@ import {
 import { Timing } from "./timing";
 import { canRead, unlockVoice, usesOwnVoice } from "./voices";
 
+const INVITATIONS = {
+  idle: "Ask aloud, or type",
+  starting: "Getting ready",
+  answering: "Thinking",
+  listening: "Go ahead",
+};
+
 export function TalkView(): VNode {
-  const [, id] = route.value;
+  const [, id, noteId] = route.value;
+  return noteId ? <NoteView id={noteId} back="talk" /> : <Conversation id={id} />;
+}
+
+function Conversation({ id }: { id: string | undefined }): VNode {
   useEffect(() => void (id && openChat(id)), [id]);
   const messages = currentChat()?.lines.value ?? [];
+  const ranges = rangesByLine(findIn(messages, sought.value));
+  useEffect(showFirstMark, [currentChat()]);
   function startAfresh(): void {
     openChat();
     go("talk");
@@ -34,7 +53,7 @@ export function TalkView(): VNode {
     <>
       <Heading title="Talk">
         <label
-          class="row"
+          class="row check"
           title={
             canRead.value ? undefined : "This device has no offline voice for the chosen language"
           }
@@ -53,14 +72,24 @@ export function TalkView(): VNode {
           </button>
         )}
       </Heading>
-      <Needs slots={[chat, speech, ...(usesOwnVoice.value ? [voice] : []), embedder]} />
+      {(messages.length === 0 || !chat.isHere) && (
+        <Needs slots={[chat, speech, ...(usesOwnVoice.value ? [voice] : []), embedder]} />
+      )}
       <NotesPanel />
       <Feed label="Conversation">
         {messages.map((message, index) => (
-          <Bubble key={index} index={index} {...message} />
+          <Bubble key={index} index={index} ranges={ranges.get(index)} {...message} />
         ))}
         <Latest isFirst={messages.length === 0} />
       </Feed>
+      {notesBeingRead.value > 0 && (
+        <div>
+          <p class="faint" role="status">
+            Reading your notes. A long one takes a while, once.
+          </p>
+          <Progress label="Reading your notes" />
+        </div>
+      )}
       <Composer />
     </>
   );
@@ -72,15 +101,21 @@ function storedPart(text: string, index?: number): string {
   return item?.storedPart(index ?? item.lines.value.length, text) ?? "";
 }
 
-function Bubble(props: Said & { index: number }): VNode {
-  const { index, role, text, isInterrupted, sources = [], timings } = props;
+function Bubble(props: Said & { index: number; ranges?: Range[] }): VNode {
+  const { index, ranges, role, text, isInterrupted, isCutShort, sources = [], timings } = props;
   return (
     <div class={`bubble ${role}`}>
       <span class="unseen">{role === "user" ? "You:" : "Sotto:"}</span>
       <p dir="auto">
-        <SettledText text={text} settled={storedPart(text, index)} />
+        {ranges ? (
+          marked(text, ranges)
+        ) : (
+          <SettledText text={text} settled={storedPart(text, index)} />
+        )}
+        {isCutShort && "…"}
       </p>
       {isInterrupted && <span class="faint">Interrupted</span>}
+      {isCutShort && <span class="faint">Cut short, at the limit on a reply's length</span>}
       {sources.length > 0 && (
         <details class="faint">
           <summary>From your notes</summary>
@@ -100,10 +135,7 @@ function Latest({ isFirst }: { isFirst: boolean }): VNode {
   const [reply, update] = [talk.reply.value?.trim(), talk.partial.value];
   if (isFirst && !update) {
     return (
-      <Empty
-        icon="talk"
-        title={talk.state.value === "listening" ? "Go ahead" : "Ask aloud, or type"}
-      >
+      <Empty icon="talk" title={INVITATIONS[talk.state.value]}>
         <p>
           Speak over a reply to interrupt it. A model this small makes things up, and does best with
           questions that your notes answer.
@@ -116,7 +148,10 @@ function Latest({ isFirst }: { isFirst: boolean }): VNode {
       {reply !== undefined && (
         <div class="bubble assistant">
           <p dir="auto">
-            <SettledText text={reply || "Thinking"} settled={storedPart(reply)} />
+            <SettledText
+              text={reply || (notesBeingRead.value > 0 ? "Reading your notes first" : "Thinking")}
+              settled={storedPart(reply)}
+            />
           </p>
           <button type="button" class="small" onClick={interrupt}>
             Stop the reply
@@ -142,16 +177,20 @@ function Composer(): VNode {
     if (readsAloud.value) unlockVoice();
     attempt(sendDraft);
   }
-  function toggleMicrophone(): void {
-    if (readsAloud.value && !isOn) unlockVoice();
-    attempt(isOn ? stopListening : startListening);
+  function listen(): void {
+    if (readsAloud.value) unlockVoice();
+    attempt(startListening);
   }
   return (
-    <form class="composer" onSubmit={send}>
-      <button type="button" class="primary" onClick={toggleMicrophone}>
-        <Icon name={isOn ? "stop" : "microphone"} />
-        {state === "starting" ? "Cancel" : isOn ? "Stop" : "Speak"}
-      </button>
+    <form class="composer docked" onSubmit={send}>
+      <StartStop
+        start="Speak"
+        icon="microphone"
+        canStart={!isOn}
+        canStop={isOn}
+        onStart={listen}
+        onStop={() => attempt(stopListening)}
+      />
       {state === "listening" && <Level rms={talk.level} />}
       <input
         class="grow"

@@ -5,7 +5,8 @@ import type { Voice } from "sotto";
 import { isWebKit } from "../browser";
 import { language, readsAloud } from "../data/settings";
 import { voice } from "../models/slots";
-import { isCancellation, problem, TitledError } from "../ui/problem";
+import { causing } from "../ui/explain";
+import { isCancellation, problem } from "../ui/problem";
 
 const localVoice = (): SpeechSynthesisVoice | undefined =>
   globalThis.speechSynthesis?.getVoices().find((voice) => voice.localService);
@@ -31,11 +32,11 @@ export const usesOwnVoice = computed(() => readsAloud.value && isEnglish.value);
 export async function ownVoice(signal: AbortSignal): Promise<Voice | undefined> {
   if (!usesOwnVoice.value) return undefined;
   try {
-    return await voice.get(signal);
+    return await voice.getIfReachable(signal);
   } catch (error) {
     if (isCancellation(error)) throw error;
     if (hasLocalVoice.value) return undefined;
-    problem.value = new TitledError("Replies are not read aloud", (error as Error).message);
+    problem.value = causing("Replies are not read aloud", error);
     return undefined;
   }
 }

@@ -1,12 +1,17 @@
 // One attempt at a file. It adds to whatever text the item already has.
 
-import { type Segment, SottoError, type Transcriber, type Transcript } from "sotto";
+import { type Gap, SottoError, type Transcriber, type Transcript } from "sotto";
+import type { Rest } from "../audio/rest";
+import type { Entry, Spoken } from "../data/database";
 import type { Item } from "../data/item";
-import { partAfter } from "../transcript/words";
-import { outline, PEAKS_A_SECOND } from "./waveform";
+import { partAfter, shifted } from "../editor/words";
+import { speechOptions } from "../speech/options";
+import { outline, PEAKS_A_SECOND, peaksOf } from "./waveform";
 
 /** A header may overstate a file's length by this much. */
 const SLACK_SECONDS = 1;
+/** A decoder needs a moment of audio to settle, so the rest of a file starts this much early. */
+const LEAD_IN_SECONDS = 0.1;
 
 export interface Progress {
   seconds: number;
@@ -17,30 +22,46 @@ export interface Progress {
 }
 
 interface Options {
-  language: string | undefined;
   signal: AbortSignal;
   onProgress(progress: Progress): void;
 }
 
+/** What is left to transcribe. A file whose rest cannot be cut out is read from its start again. */
+async function unread(file: File, entry: Entry, signal: AbortSignal): Promise<Rest> {
+  const { resumeAt = 0, duration, gaps } = entry;
+  const whole = { audio: file, offset: 0 };
+  if (resumeAt <= LEAD_IN_SECONDS || gaps?.some(({ reason }) => reason === "damaged")) return whole;
+  const rest = await import("../audio/rest")
+    .then(({ restOf }) => restOf(file, resumeAt - LEAD_IN_SECONDS, duration, signal))
+    .catch(() => undefined);
+  signal.throwIfAborted();
+  return rest ?? whole;
+}
+
 /** However it ends, the item keeps all the text so far, and is complete only if the file was read. */
 export async function transcribeInto(
-  item: Item<Segment>,
+  item: Item<Spoken>,
   file: File,
   transcriber: Transcriber,
-  { language, signal, onProgress }: Options,
+  { signal, onProgress }: Options,
 ): Promise<void> {
   signal.throwIfAborted();
-  const resumesAt = item.lines.value.at(-1)?.end ?? 0;
-  const [began, peaks]: [number, number[]] = [performance.now(), []];
-  // `transcribe` always starts at the beginning, so the segments that the item has are passed over.
-  const run = transcriber.transcribe(file, {
-    language,
+  const [before, resumesAt] = [item.entry.value, item.lines.value.at(-1)?.end ?? 0];
+  const { audio, offset } = await unread(file, before, signal);
+  const [began, options] = [performance.now(), speechOptions()];
+  const peaks = peaksOf(before.waveform, before.duration, offset);
+  let isLengthKnown = false;
+  const run = transcriber.transcribe(audio, {
+    ...options,
     wordTimestamps: true,
     onWaveform: (more) => peaks.push(...more),
-    onProgress({ seconds, totalSeconds }) {
+    onProgress({ seconds, totalSeconds: total }) {
       const pace = (performance.now() - began) / seconds;
-      const leftMs = totalSeconds && seconds > 0 ? pace * (totalSeconds - seconds) : undefined;
-      onProgress({ seconds, totalSeconds, leftMs, resumesAt });
+      const totalSeconds = offset > 0 ? before.duration : total;
+      seconds += offset;
+      const leftMs = totalSeconds && pace < Infinity ? pace * (totalSeconds - seconds) : undefined;
+      onProgress({ seconds, totalSeconds, leftMs: leftMs && Math.max(0, leftMs), resumesAt });
+      isLengthKnown = totalSeconds !== undefined;
       const duration = Math.max(totalSeconds ?? seconds, resumesAt);
       if (duration !== item.entry.value.duration) item.update({ duration });
     },
@@ -52,11 +73,12 @@ export async function transcribeInto(
   let keepingAudio: Promise<void> | undefined;
   let transcript: Transcript | undefined;
   let isComplete = false;
+  const chosen = options.language && before.language === "und" && { language: options.language };
   try {
     for await (const segment of { [Symbol.asyncIterator]: () => segments }) {
-      const rest = partAfter(segment, resumesAt);
+      const rest = partAfter(shifted(segment, offset), resumesAt);
       if (!rest) continue;
-      item.add(rest);
+      item.add(rest, chosen || {});
       keepingAudio ??= item.keepAudio();
     }
     transcript = await run;
@@ -65,14 +87,22 @@ export async function transcribeInto(
   } catch (error) {
     // The loop has had every segment of a damaged file before its error.
     if (error instanceof SottoError) transcript = error.transcript;
-    isComplete = error instanceof SottoError && isReadToEnd(error.transcript, peaks);
+    const secondsRead = peaks.length / PEAKS_A_SECOND - offset;
+    isComplete = error instanceof SottoError && isReadToEnd(error.transcript, secondsRead);
     if (!isComplete) throw error;
   } finally {
     // An attempt that ends before it has caught up knows less than the one before it.
     if (isComplete || keepingAudio) {
-      const duration = (isComplete && transcript?.duration) || item.entry.value.duration;
-      const found = transcript && { language: transcript.language, gaps: transcript.gaps };
-      item.update({ ...found, duration, isComplete, waveform: outline(peaks, duration) });
+      const whole = isComplete && offset === 0 && transcript?.duration;
+      const duration = whole || item.entry.value.duration;
+      const canResume = !isComplete && transcript !== undefined && isLengthKnown;
+      item.update({
+        ...(transcript && findings(before, transcript, offset)),
+        ...(canResume ? { resumeAt: item.lines.value.at(-1)?.end } : {}),
+        duration,
+        isComplete,
+        waveform: outline(peaks, duration),
+      });
     }
     await keepingAudio;
     // There may be room now, if there was none at the first line.
@@ -80,10 +110,21 @@ export async function transcribeInto(
   }
 }
 
+/** The language and the gaps of the whole file, where `transcript` starts at `offset`. */
+function findings(before: Entry, transcript: Transcript, offset: number): Partial<Entry> {
+  const spoken = transcript.segments.at(-1)?.end ?? 0;
+  const isMost = spoken > offset || before.language === "und";
+  const earlier = (before.gaps ?? []).filter(({ start }) => start < offset);
+  const gaps: Gap[] = [...earlier, ...transcript.gaps.map((gap) => shifted(gap, offset))];
+  return {
+    gaps,
+    ...(transcript.language !== "und" && isMost && { language: transcript.language }),
+  };
+}
+
 /** Whether a damaged file gave text, and has no part left that another attempt could read. */
-function isReadToEnd(transcript: Transcript | undefined, peaks: number[]): boolean {
+export function isReadToEnd(transcript: Transcript | undefined, secondsRead: number): boolean {
   const lastDamage = transcript?.gaps.findLast(({ reason }) => reason === "damaged");
   if (!transcript?.text || !lastDamage) return false;
-  const reached = Math.max(peaks.length / PEAKS_A_SECOND, lastDamage.end);
-  return reached >= transcript.duration - SLACK_SECONDS;
+  return Math.max(secondsRead, lastDamage.end) >= transcript.duration - SLACK_SECONDS;
 }

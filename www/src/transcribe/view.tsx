@@ -1,26 +1,29 @@
 import type { VNode } from "preact";
-import { checkNotBusyElsewhere } from "../data/item";
+import { entries } from "../data/entries";
 import { Needs } from "../models/needs";
 import { speech } from "../models/slots";
 import { linkTo, route } from "../route";
 import { sampleFile } from "../sample/sample";
-import { describeGaps } from "../transcript/gaps";
+import { LanguageChoice, WordsButton } from "../speech/choices";
 import { TranscriptView } from "../transcript/view";
-import { clock, duration, facts } from "../ui/format";
-import { Empty, FileButton, Heading, Progress, SettledText } from "../ui/parts";
-import { attempt, Explanation } from "../ui/problem";
-import { LanguageChoice } from "../ui/speech";
+import { Empty, FileButton, Heading } from "../ui/parts";
+import { attempt } from "../ui/problem";
 import { isDragging } from "./drop";
-import { addFiles, type Job, jobs } from "./jobs";
+import { addFiles, jobs } from "./jobs";
+import { JobRow } from "./row";
 
 export function TranscribeView(): VNode {
-  const shown = jobs.value.filter(({ item }) => !item.isDeleted.value);
   const [, id] = route.value;
-  if (id) return <TranscriptView key={id} id={id} back="transcribe" />;
+  return id ? <TranscriptView id={id} back="transcribe" /> : <Files />;
+}
+
+function Files(): VNode {
+  const shown = jobs.value.filter(({ item }) => !item.isDeleted.value);
   const addSample = async (): Promise<void> => addFiles([await sampleFile()]);
   return (
     <>
       <Heading title="Transcribe">
+        <WordsButton />
         <LanguageChoice />
       </Heading>
       <Needs slots={[speech]} />
@@ -42,82 +45,16 @@ export function TranscribeView(): VNode {
           ))}
         </ul>
       )}
+      <LibraryHint />
     </>
   );
 }
 
-function JobRow({ job }: { job: Job }): VNode {
-  const [{ file, item }, status] = [job, job.status.value];
-  const [lines, { gaps = [] }] = [item.lines.value, item.entry.value];
-  const shownIndex = job.isOver ? 0 : lines.length - 1;
-  const shown = lines[shownIndex];
-  const retry = (): Promise<void> => checkNotBusyElsewhere(item).then(() => job.start());
-  const name = <span class="unseen"> {file.name}</span>;
+function LibraryHint(): VNode | null {
+  if (!entries.value?.some(({ kind }) => kind === "file")) return null;
   return (
-    <li class="row">
-      <div class="grow">
-        <strong dir="auto">{file.name}</strong>
-        {status.is === "failed" ? (
-          <div class="failure" role="alert">
-            <Explanation error={status.error} />
-          </div>
-        ) : (
-          <p class="faint figures">{describe(job)}</p>
-        )}
-        {status.is === "running" && (
-          <Progress label={file.name} fraction={reachedBy(status) / (status.totalSeconds ?? NaN)} />
-        )}
-        {job.isOver && gaps.length > 0 && <p class="faint">{describeGaps(gaps)}</p>}
-        {shown && (
-          <p class="excerpt" dir="auto">
-            <SettledText text={shown.text} settled={item.storedPart(shownIndex, shown.text)} />
-          </p>
-        )}
-      </div>
-      <div class="row wrap actions">
-        {shown && (
-          <a class="button small" href={linkTo("transcribe", item.id)}>
-            Open{name}
-          </a>
-        )}
-        {status.is !== "done" && (
-          <button
-            type="button"
-            class="small"
-            onClick={() => (job.isOver ? attempt(retry) : job.cancel())}
-          >
-            {job.isOver ? "Retry" : "Cancel"}
-            {name}
-          </button>
-        )}
-      </div>
-    </li>
+    <p class="faint credit">
+      Every transcript is kept in <a href={linkTo("library")}>your library</a>.
+    </p>
   );
-}
-
-const reachedBy = ({ seconds, resumesAt }: { seconds: number; resumesAt: number }): number =>
-  Math.max(seconds, resumesAt);
-
-function describe({ status: { value: status }, item }: Job): string {
-  const [{ duration: seconds, gaps }, hasText] = [item.entry.value, item.lines.value.length > 0];
-  switch (status.is) {
-    case "running":
-      return facts(
-        clock(reachedBy(status)) + (status.totalSeconds ? ` of ${clock(status.totalSeconds)}` : ""),
-        status.seconds < status.resumesAt && "finding its place",
-        status.leftMs !== undefined && `about ${clock(Math.ceil(status.leftMs / 1000))} left`,
-      );
-    case "done":
-      return hasText
-        ? facts(
-            `Done in ${duration(status.ms)}`,
-            `${clock(seconds)} long`,
-            `${((1000 * seconds) / status.ms).toFixed(1)}× real time`,
-          )
-        : `No ${gaps?.length ? "words were" : "speech was"} found`;
-    case "cancelled":
-      return hasText ? "Cancelled. The text so far is kept" : "Cancelled";
-    default:
-      return "Waiting";
-  }
 }

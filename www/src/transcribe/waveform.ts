@@ -3,15 +3,20 @@
 const BARS = 400;
 export const PEAKS_A_SECOND = 10;
 
-/** The mean peak under each bar, against the highest. Audio that was not read is flat. */
+/** The mean peak under each bar, over `seconds`. Audio that was not read is flat. */
 export function outline(peaks: number[], seconds: number): number[] {
-  const count = Math.max(peaks.length, Math.floor(seconds * PEAKS_A_SECOND));
+  const count = Math.ceil(seconds * PEAKS_A_SECOND);
   const length = Math.min(BARS, count);
   const edge = (bar: number): number => Math.floor((bar * count) / length);
-  const bars = Array.from({ length }, (_, bar) => {
-    const under = peaks.slice(edge(bar), edge(bar + 1));
-    return under.reduce((sum, peak) => sum + peak / under.length, 0);
+  return Array.from({ length }, (_, bar) => {
+    const sum = peaks.slice(edge(bar), edge(bar + 1)).reduce((sum, peak) => sum + peak, 0);
+    return Number((sum / (edge(bar + 1) - edge(bar))).toPrecision(2));
   });
-  const highest = Math.max(...bars) || 1;
-  return bars.map((bar) => Math.round((100 * bar) / highest) / 100);
+}
+
+/** Peaks up to the second `until`, from the bars that `outline` made of `seconds`. */
+export function peaksOf(bars: number[] | undefined, seconds: number, until: number): number[] {
+  const barsAPeak = (bars?.length ?? 0) / Math.ceil(seconds * PEAKS_A_SECOND);
+  const length = Math.round(until * PEAKS_A_SECOND);
+  return Array.from({ length }, (_, at) => bars?.[Math.floor((at + 0.5) * barsAPeak)] ?? 0);
 }

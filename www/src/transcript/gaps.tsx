@@ -2,8 +2,8 @@
 
 import type { VNode } from "preact";
 import type { Gap } from "sotto";
+import type { Playback } from "../editor/playback";
 import { clock } from "../ui/format";
-import type { Playback } from "./playback";
 
 const REASONS: Record<Gap["reason"], { label: string; clause: string }> = {
   damaged: { label: "damaged audio", clause: "the file is damaged" },
@@ -24,11 +24,23 @@ export function describeGaps(gaps: Gap[]): string {
   return sentences.join(" ");
 }
 
+/** Among the lines. */
+export function GapLine({ gap }: { gap: Gap }): VNode {
+  return (
+    <div class="gap faint">
+      <span class="time">{clock(gap.start)}</span>
+      <span>
+        {REASONS[gap.reason].label}, until {clock(Math.ceil(gap.end))}
+      </span>
+    </div>
+  );
+}
+
 export function Gaps({ gaps = [], playback }: { gaps?: Gap[]; playback?: Playback }): VNode | null {
   if (gaps.length === 0) return null;
   function play({ start }: Gap): void {
     playback?.seek(start);
-    if (!playback?.isPlaying.value) playback?.toggle();
+    playback?.play();
   }
   return (
     <details class="gaps faint">

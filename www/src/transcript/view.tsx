@@ -1,101 +1,93 @@
-// One transcript, with its player and its exports.
+// One transcript, with its editor and its exports.
 
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import type { Segment } from "sotto";
-import { Item, LARGEST_KEPT_AUDIO } from "../data/item";
-import { Loading } from "../models/needs";
-import { voice } from "../models/slots";
-import { linkTo } from "../route";
-import { clock, date, facts, languageName, size } from "../ui/format";
-import { CopyButton, Empty, Heading } from "../ui/parts";
-import { ContinueButton } from "./continue";
-import { FORMATS, plainText, save } from "./export";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { LARGEST_KEPT_AUDIO } from "../data/audio";
+import type { Spoken } from "../data/database";
+import { Item } from "../data/item";
+import { Editor } from "../editor/editor";
+import { EditorDialogs, useShortcuts } from "../editor/keys";
+import { Lines } from "../editor/lines";
+import { Toolbar } from "../editor/toolbar";
+import { RenameButton } from "../library/rename";
+import { linkTo, sought } from "../route";
+import { languageName } from "../text/languages";
+import { clock, date, facts, size } from "../ui/format";
+import { Empty, Heading } from "../ui/parts";
+import { Actions, Exports } from "./actions";
 import { Gaps } from "./gaps";
-import { Lines } from "./lines";
-import { Playback } from "./playback";
-import { Player } from "./player";
-import { ReadAloud } from "./read-aloud";
-
-interface Opened {
-  item?: Item<Segment>;
-  audio?: File;
-  playback?: Playback;
-}
-
-async function open(id: string): Promise<Opened> {
-  const item = await Item.open<Segment>(id);
-  const audio = await item?.audio();
-  return item?.entry.value.kind === "chat"
-    ? {}
-    : { item, audio, playback: audio && new Playback(audio) };
-}
+import { useAudio } from "./use-audio";
 
 export function TranscriptView({ id, back }: { id: string; back: string }): VNode {
-  const [opened, setOpened] = useState<Opened>();
-  useEffect(() => {
-    const opening = open(id);
-    opening.then(setOpened);
-    return () => void opening.then(({ playback }) => playback?.close());
-  }, [id]);
-  const item = opened?.item?.isDeleted.value ? undefined : opened?.item;
+  const [opened, setOpened] = useState<{ item?: Item<Spoken> }>();
+  useEffect(() => void Item.open<Spoken>(id).then((item) => setOpened({ item })), [id]);
+  const item = opened?.item;
+  const isHere = item && !item.isDeleted.value && item.entry.value.kind !== "chat";
   return (
     <>
       <a class="back" href={linkTo(back)}>
         Back to {back === "library" ? "the library" : "the files"}
       </a>
-      {item && <Transcript {...opened} item={item} />}
-      {opened && !item && (
-        <Empty icon="library" title="That transcript is not on this device">
-          <p>It may have been deleted, or made in another browser.</p>
-        </Empty>
+      {isHere && <Transcript item={item} />}
+      {opened && !isHere && (
+        <>
+          <Heading title="Transcript" />
+          <Empty icon="library" title="That transcript is not on this device">
+            <p>It may have been deleted, or made in another browser.</p>
+          </Empty>
+        </>
       )}
     </>
   );
 }
 
-function Transcript({ item, audio, playback }: Opened & { item: Item<Segment> }): VNode {
-  const { kind, title, createdAt, duration, language, isComplete, waveform, gaps } =
-    item.entry.value;
+function Transcript({ item }: { item: Item<Spoken> }): VNode {
+  const [editor, audio] = [useMemo(() => new Editor(item), [item]), useAudio(item)];
+  const [{ playback }, entry] = [editor, item.entry.value];
+  useEffect(() => {
+    playback.load(audio?.file);
+    return () => playback.load(undefined);
+  }, [playback, audio]);
+  // The player comes first, or it would push the match out of sight.
+  useEffect(() => void (audio && sought.peek() && editor.finder.find(sought.peek())), [!audio]);
+  useShortcuts(editor);
   const lede = facts(
-    date(createdAt),
-    clock(duration),
-    language !== "und" && languageName(language),
-    !isComplete && (item.isBusy.value ? "still being written" : "unfinished"),
+    date(entry.createdAt),
+    clock(entry.duration),
+    entry.language !== "und" && languageName(entry.language),
+    !entry.isComplete && (item.isBusy.value ? "still being written" : "unfinished"),
   );
-  const playable = playback?.hasFailed.value ? undefined : playback;
+  const lacksFile = audio && !audio.file && entry.kind === "file";
+  const remark = {
+    ready: undefined,
+    converting: "Getting the audio ready to play…",
+    unplayable: "This browser cannot play that file.",
+    "no audio":
+      lacksFile &&
+      (entry.recorded
+        ? "The audio was deleted."
+        : `The audio was not kept. That takes room on the device, and a file of up to ${size(LARGEST_KEPT_AUDIO)}.`),
+  }[playback.state.value];
   return (
     <>
-      <Heading title={title} lede={lede} />
-      <div class="row wrap">
-        <CopyButton text={() => plainText(item)} />
-        {Object.entries(FORMATS).map(([extension, write]) => (
-          <button
-            key={extension}
-            type="button"
-            class="small"
-            onClick={() => save(item, extension, write(item))}
-          >
-            <span class="unseen">Export </span>
-            {extension.toUpperCase()}
-          </button>
-        ))}
-        <ReadAloud item={item} />
-        <ContinueButton item={item} audio={audio} />
+      <Heading title={entry.title} lede={lede}>
+        <RenameButton entry={entry} />
+      </Heading>
+      <div class="row wrap actions">
+        <Exports item={item} audio={audio?.file} />
+        <Actions item={item} audio={audio?.file} />
       </div>
-      <Loading slot={voice} />
-      {playable && <Player playback={playable} duration={duration} waveform={waveform} />}
-      {kind === "file" && !playable && (
-        <p class="notice">
-          {playback
-            ? "This browser cannot play that file."
-            : `The audio was not kept. That takes room on the device, and a file of up to ${size(LARGEST_KEPT_AUDIO)}.`}
-        </p>
-      )}
-      <Gaps gaps={gaps} playback={playable} />
-      <section class="sheet padded" aria-label="Transcript">
-        <Lines key={playable ? "played" : "plain"} item={item} playback={playable} />
+      {remark && <p class="notice">{remark}</p>}
+      <Toolbar editor={editor} />
+      <p class="faint with-keyboard">
+        <kbd>Space</kbd> plays, the arrows move, <kbd>Enter</kbd> corrects the line, and{" "}
+        <kbd>?</kbd> lists every key. <span class="doubtful">Dotted words</span> are doubtful.
+      </p>
+      <Gaps gaps={entry.gaps} playback={playback.state.value === "ready" ? playback : undefined} />
+      <section id="transcript" class="sheet padded" aria-label="Transcript" tabIndex={-1}>
+        <Lines item={item} editor={editor} />
       </section>
+      <EditorDialogs editor={editor} />
     </>
   );
 }

@@ -1,14 +1,13 @@
 /**
- * The first click of a double click may turn Stop into Record, or Cancel into Retry. The second is
- * ignored if it lands on a button other than the one that was pressed.
+ * The first click of a double click may move the page, or change the view. The second is ignored if
+ * it lands on a button or a link other than the one that was pressed.
  */
 export function guardDoubleClicks(root: HTMLElement): void {
-  let pressed: string | undefined;
+  let pressed: Element | null = null;
   function check(event: MouseEvent): void {
-    const button = (event.target as Element).closest("button");
-    const name = button ? (button.ariaLabel ?? button.textContent) : undefined;
-    if (event.detail < 2) pressed = name;
-    else if (button && name !== pressed) {
+    const control = (event.target as Element).closest("button, a");
+    if (event.detail < 2) pressed = control;
+    else if (control && control !== pressed) {
       event.preventDefault();
       event.stopPropagation();
     }

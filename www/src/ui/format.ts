@@ -17,13 +17,12 @@ export function size(bytes: number): string {
   return bytes < 1e9 ? `${Math.round(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 }
 
-const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
 const DATES = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-/** A language's English name, from its code. */
-export const languageName = (code: string): string => LANGUAGES.of(code) ?? code;
-
 export const date = (time: number): string => DATES.format(time);
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** The parts that are there, in one line. */
 export const facts = (...parts: (string | false | undefined)[]): string =>

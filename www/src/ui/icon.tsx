@@ -14,6 +14,13 @@ const PATHS = {
   send: "M12 19V5M6 11l6-6 6 6",
   edit: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
   delete: "M4 7h16M9 7V4h6v3M6.5 7l1 13h9l1-13",
+  undo: "M9 5L4 10l5 5M4 10h10a5 5 0 0 1 0 10h-3",
+  redo: "M15 5l5 5-5 5M20 10H10a5 5 0 0 0 0 10h3",
+  search: "M4 10.5a6.5 6.5 0 1 0 13 0a6.5 6.5 0 1 0-13 0M15.5 15.5L20 20",
+  up: "M6 15l6-6 6 6",
+  down: "M6 9l6 6 6-6",
+  keyboard: "M3 6h18v12H3zM7 10h.1M10.3 10h.1M13.7 10h.1M17 10h.1M8 14.5h8",
+  note: "M5 4h14v16H5zM8.5 9h7M8.5 12.5h7M8.5 16h4",
   close: "M6 6l12 12M18 6L6 18",
 };
 
@@ -31,6 +38,7 @@ interface ButtonProps {
   icon: IconName;
   label: string;
   disabled?: boolean;
+  tabIndex?: number;
   onClick(): void;
 }
 

@@ -1,10 +1,11 @@
 // Small pieces that several views share.
 
-import { useSignal } from "@preact/signals";
+import { type Signal, useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useRef } from "preact/hooks";
 import { announce } from "./announcer";
-import { Icon, type IconName } from "./icon";
+import { Trouble } from "./explain";
+import { Icon, IconButton, type IconName } from "./icon";
 import { attempt } from "./problem";
 
 const COPIED_MS = 2000;
@@ -19,7 +20,9 @@ export function Heading({ title, lede, children }: HeadingProps): VNode {
   return (
     <header class="heading">
       <div class="grow">
-        <h1 dir="auto">{title}</h1>
+        <h1 dir="auto" title={title}>
+          {title}
+        </h1>
         {lede && <p class="faint">{lede}</p>}
       </div>
       {children && <div class="row wrap">{children}</div>}
@@ -38,6 +41,38 @@ export function Empty(props: {
       <h2>{props.title}</h2>
       {props.children}
     </div>
+  );
+}
+
+export function Notice({ text, onDismiss }: { text: string; onDismiss(): void }): VNode {
+  return (
+    <div class="notice row">
+      <p class="grow" role="status">
+        {text}
+      </p>
+      <IconButton icon="close" label="Dismiss" onClick={onDismiss} />
+    </div>
+  );
+}
+
+interface CheckboxProps {
+  label: string;
+  choice: Signal<boolean>;
+  class?: string;
+  disabled?: boolean;
+}
+
+export function Checkbox({ label, choice, disabled, class: more = "" }: CheckboxProps): VNode {
+  return (
+    <label class={`row check ${more}`}>
+      <input
+        type="checkbox"
+        checked={choice.value}
+        disabled={disabled}
+        onChange={(event) => (choice.value = event.currentTarget.checked)}
+      />
+      {label}
+    </label>
   );
 }
 
@@ -82,7 +117,10 @@ export function CopyButton({ label = "Copy", text }: CopyButtonProps): VNode {
   const isCopied = useSignal(false);
   async function copy(): Promise<void> {
     isCopied.value = false;
-    await writeClipboard(text());
+    await writeClipboard(text()).catch((error: unknown) => {
+      const advice = "The browser refused it. Select the text, and copy it by hand.";
+      throw new Trouble("Nothing was copied", advice, error);
+    });
     announce("Copied");
     isCopied.value = true;
     setTimeout(() => (isCopied.value = false), COPIED_MS);
@@ -104,7 +142,7 @@ async function writeClipboard(text: string | Promise<string>): Promise<void> {
 }
 
 interface FileButtonProps {
-  label: string;
+  label: ComponentChildren;
   class: string;
   disabled?: boolean;
   isSingle?: boolean;

@@ -1,21 +1,12 @@
-// The controls of listening: language, microphone and level.
+// The microphone: choosing it, opening it, and its level.
 
 import { type ReadonlySignal, signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import type { ListenOptions } from "sotto";
-import { language, microphone } from "../data/settings";
-import { languageName } from "./format";
-import { TitledError } from "./problem";
+import { SottoError } from "sotto";
+import { microphone } from "../data/settings";
+import { Trouble } from "../ui/explain";
 
-/** Those that every multilingual Whisper knows. */
-const LANGUAGES = `af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr
-  gl gu ha haw he hi hr ht hu hy id is it ja jw ka kk km kn ko la lb ln lo lt lv
-  mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd si sk sl sn
-  so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo zh`
-  .split(/\s+/)
-  .map((code) => ({ code, name: languageName(code) }))
-  .sort((a, b) => a.name.localeCompare(b.name, "en"));
 const QUIETEST_DB = -60;
 
 const microphones = signal<MediaDeviceInfo[]>([]);
@@ -29,41 +20,43 @@ export async function listMicrophones(): Promise<void> {
 }
 
 /** A microphone that has been unplugged gives way to the system's. */
-export async function chosenForListening(): Promise<ListenOptions> {
+export async function chosenMicrophone(): Promise<MediaTrackConstraints | undefined> {
   await listMicrophones();
   const id = microphone.value;
   const isThere = microphones.value.some(({ deviceId }) => deviceId === id);
-  return {
-    language: language.value || undefined,
-    microphone: id ? { deviceId: isThere ? { exact: id } : id } : undefined,
-  };
+  return id ? { deviceId: isThere ? { exact: id } : id } : undefined;
+}
+
+/** For work that needs the stream itself. It is open until `signal` is aborted. */
+export async function openMicrophone(signal: AbortSignal): Promise<MediaStream> {
+  const audio = (await chosenMicrophone()) ?? true;
+  signal.throwIfAborted();
+  // The browser's question may never be answered.
+  const { promise, resolve, reject } = Promise.withResolvers<MediaStream>();
+  signal.addEventListener("abort", () => reject(signal.reason));
+  try {
+    const asked = navigator.mediaDevices.getUserMedia({ audio });
+    asked.then((stream) => {
+      const close = (): void => {
+        for (const track of stream.getTracks()) track.stop();
+      };
+      if (signal.aborted) close();
+      signal.addEventListener("abort", close);
+      resolve(stream);
+    }, reject);
+    return await promise;
+  } catch (error) {
+    signal.throwIfAborted();
+    const isDenied = ["NotAllowedError", "SecurityError"].includes(Object(error).name);
+    throw new SottoError(isDenied ? "microphone-denied" : "microphone-unavailable", String(error));
+  }
 }
 
 /** The library ends a run quietly when its microphone goes. */
 export function microphoneStopped(): Error {
-  return new TitledError(
+  return new Trouble(
     "The microphone stopped",
     "It was unplugged, or interrupted by something such as a call. The text so far is kept.",
-  );
-}
-
-export function LanguageChoice({ disabled }: { disabled?: boolean }): VNode {
-  return (
-    <label class="field">
-      Language
-      <select
-        value={language.value}
-        disabled={disabled}
-        onChange={(event) => (language.value = event.currentTarget.value)}
-      >
-        <option value="">Detect</option>
-        {LANGUAGES.map(({ code, name }) => (
-          <option key={code} value={code}>
-            {name}
-          </option>
-        ))}
-      </select>
-    </label>
   );
 }
 

@@ -6,12 +6,6 @@ import { Icon } from "../ui/icon";
 import type { Playback } from "./playback";
 
 const SPEEDS = [0.75, 1, 1.25, 1.5, 2];
-const KEY_SECONDS: Record<string, number> = {
-  ArrowLeft: -5,
-  ArrowDown: -5,
-  ArrowRight: 5,
-  ArrowUp: 5,
-};
 const HEIGHT = 100;
 
 interface Props {
@@ -24,19 +18,13 @@ export function Player({ playback, duration, waveform = [0] }: Props): VNode {
   const shape = useMemo(() => outline(waveform), [waveform]);
   const tenths = useComputed(() => Math.floor(10 * playback.time.value));
   const [time, isPlaying] = [tenths.value / 10, playback.isPlaying.value];
-  function step(event: KeyboardEvent): void {
-    const seconds = KEY_SECONDS[event.key];
-    if (!seconds) return;
-    event.preventDefault();
-    playback.seek(Math.min(Math.max(0, time + seconds), duration));
-  }
   const drawn = (
     <svg viewBox={`0 0 ${waveform.length} ${HEIGHT}`} preserveAspectRatio="none" aria-hidden="true">
       <path d={shape} />
     </svg>
   );
   return (
-    <div class="sheet player">
+    <div class="player">
       <button
         type="button"
         class="primary round"
@@ -56,7 +44,6 @@ export function Player({ playback, duration, waveform = [0] }: Props): VNode {
           step="any"
           value={time}
           onInput={(event) => playback.seek(event.currentTarget.valueAsNumber)}
-          onKeyDown={step}
         />
       </div>
       <div class="position">
@@ -65,10 +52,11 @@ export function Player({ playback, duration, waveform = [0] }: Props): VNode {
         </p>
         <select
           aria-label="Speed"
-          onChange={(e) => playback.setSpeed(Number(e.currentTarget.value))}
+          value={playback.speed.value}
+          onChange={(e) => (playback.speed.value = Number(e.currentTarget.value))}
         >
           {SPEEDS.map((speed) => (
-            <option key={speed} value={speed} selected={speed === 1}>
+            <option key={speed} value={speed}>
               {speed}×
             </option>
           ))}
@@ -78,10 +66,11 @@ export function Player({ playback, duration, waveform = [0] }: Props): VNode {
   );
 }
 
-/** A bar of each height, about the middle line. */
+/** A bar of each height, against the highest, about the middle line. */
 function outline(heights: number[]): string {
-  const bar = (share: number, at: number): string => {
-    const height = Math.max(3, Math.round(share * HEIGHT));
+  const highest = Math.max(...heights) || 1;
+  const bar = (peak: number, at: number): string => {
+    const height = Math.max(3, Math.round((peak / highest) * HEIGHT));
     return `M${at} ${(HEIGHT - height) / 2}h1v${height}h-1z`;
   };
   return heights.map(bar).join("");

@@ -1,26 +1,31 @@
-import { signal } from "@preact/signals";
 import type { VNode } from "preact";
+import { viewState } from "../data/settings";
+import { linkTo } from "../route";
 import { IconButton } from "../ui/icon";
 import { attempt } from "../ui/problem";
-import { addNote, deleteNote, notes, unsavedNotes } from "./notes";
+import { isUnsaved, notes, saveNote } from "./notes";
+import { prepareNotesAhead } from "./passages";
+import { confirmAndDeleteNote, nameOf } from "./view";
 
 const SHOWN_LENGTH = 300;
-const NAME_LENGTH = 40;
-const draft = signal("");
-
-const isUnsaved = (id: string): boolean => unsavedNotes.value.some((note) => note.id === id);
+const draft = viewState("notes.draft", "");
+const isOpen = viewState("notes.isOpen", false);
 
 export function NotesPanel(): VNode {
   function add(event: Event): void {
     event.preventDefault();
-    attempt(async () => {
-      await addNote(draft.value.trim());
+    attempt(() => {
+      saveNote(draft.value.trim());
       draft.value = "";
+      prepareNotesAhead();
     });
   }
-  const remove = (id: string): unknown => confirm("Delete this note?") && deleteNote(id);
   return (
-    <details class="sheet notes">
+    <details
+      class="sheet notes"
+      open={isOpen.value}
+      onToggle={(event) => (isOpen.value = event.currentTarget.open)}
+    >
       <summary>
         <strong>Notes</strong>{" "}
         <span class="faint">
@@ -45,15 +50,18 @@ export function NotesPanel(): VNode {
       </form>
       {notes.value.length > 0 && (
         <ul class="rows">
-          {notes.value.toReversed().map(({ id, text }) => (
-            <li key={id} class="row">
-              <p class={isUnsaved(id) ? "grow excerpt unsettled" : "grow excerpt"} dir="auto">
-                {text.slice(0, SHOWN_LENGTH)}
+          {notes.value.toReversed().map((note) => (
+            <li key={note.id} class="row">
+              <p class={isUnsaved(note.id) ? "grow excerpt unsettled" : "grow excerpt"} dir="auto">
+                {note.text.slice(0, SHOWN_LENGTH)}
               </p>
+              <a class="button small" href={linkTo("talk", "note", note.id)}>
+                Open<span class="unseen"> the note {nameOf(note)}</span>
+              </a>
               <IconButton
                 icon="delete"
-                label={`Delete the note ${text.slice(0, NAME_LENGTH)}`}
-                onClick={() => remove(id)}
+                label={`Delete the note ${nameOf(note)}`}
+                onClick={() => attempt(() => confirmAndDeleteNote(note))}
               />
             </li>
           ))}
