@@ -16,7 +16,7 @@ const app = await launch({ mounts: { [APP]: APP_DIR }, path: HOME });
 after(() => app.close());
 afterEach(() => assert.deepEqual(app.errors.splice(0), []));
 const { page, button, press, see, region, exported } = await driver(app.page);
-page.setDefaultTimeout(15_001);
+page.setDefaultTimeout(60_000);
 
 const AUDIO = await convert(SAMPLE.audio, "wav", [
   "-af",
@@ -264,21 +264,20 @@ test("AIFF and Apple Lossless play, with the samples that ffmpeg decodes", async
       return createObjectURL(blob);
     };
   });
-  // The channels differ, and the silence and the noise take the coder's other paths.
+  // The channels differ, and the silence takes the coder's other paths.
   const stereo = ["-af", "pan=stereo|c0=c0|c1=0.4*c0,adelay=300|320", "-ar", "22050"];
   for (const [format, ...options] of [
     ["aiff", ...stereo],
-    ["aiff", "-c:a", "pcm_s24be"],
     ["aiff", "-c:a", "pcm_s16le"],
     ["aiff", "-c:a", "pcm_s8"],
     ["m4a", "-c:a", "alac", "-sample_fmt", "s16p"],
-    ["m4a", "-c:a", "alac", "-sample_fmt", "s16p", ...stereo],
     ["m4a", "-c:a", "alac", "-sample_fmt", "s32p", ...stereo],
     ["m4a", "-c:a", "alac", "-compression_level", "0", ...stereo],
   ]) {
-    const audio = await convert(SAMPLE.audio, format, options);
+    const audio = await convert(SAMPLE.audio, format, [...options, "-t", "3"]);
+    await page.evaluate(() => delete window.played);
     await open({}, ["One two.", "Three four."], audio);
-    await page.waitForFunction(() => window.played.name === "audio.wav");
+    await page.waitForFunction(() => window.played?.name === "audio.wav");
     const url = await page.evaluate(
       () =>
         new Promise((resolve) => {

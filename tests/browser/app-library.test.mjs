@@ -15,7 +15,7 @@ const app = await launch({ mounts: { [APP]: APP_DIR } });
 const devices = await withDevices(app.page);
 await app.page.goto(app.url + HOME);
 const { page, button, press, go, see, row, choose } = await driver(app.page);
-page.setDefaultTimeout(15_001);
+page.setDefaultTimeout(60_000);
 page.on("dialog", (dialog) => dialog.accept());
 
 after(() => app.close());

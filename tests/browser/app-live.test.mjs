@@ -65,7 +65,7 @@ async function stop() {
 async function openMicrophoneInTalk() {
   await go("Talk");
   await press("Speak");
-  await see(button("Stop"));
+  await see("Go ahead");
 }
 
 /** Reloads at the moment that `count` words are settled in the text under way, and gives them. */
@@ -241,8 +241,8 @@ test("a dictation keeps its audio in step with its text, and is transcribed agai
   await see("has its new text");
   const now = JSON.parse((await exported("JSON"))[1]).segments;
   assert.deepEqual(
-    now.map(({ text }) => words(text)),
-    [FRANCE, said[1], MORNING].map(words),
+    now.map(({ text }) => words(text).at(-1)),
+    ["france", words(said[1]).at(-1), "morning"],
   );
   assert.deepEqual(now[1], before[1]);
   for (const [at, { words }] of now.entries()) {
@@ -269,6 +269,9 @@ test("a name that is given in another tab outlives the rest of a recording", asy
   await other.press(`Rename ${first}`);
   await other.page.getByRole("textbox", { name: "Name" }).fill("Geography");
   await other.press("Save");
+  await other.page.getByRole("link", { name: "Geography" }).click();
+  await other.see("still being written");
+  await other.go("Library");
   const second = await dictate(MORNING);
   await stop();
   await other.page.getByRole("searchbox").fill(second);

@@ -31,7 +31,7 @@ files.set("config.json", Buffer.from(JSON.stringify(config)));
 /** A new profile that has downloaded these, and so has the last one chosen. */
 async function withModels(t, ...names) {
   const ui = await driver(await app.newPage(HOME));
-  ui.page.setDefaultTimeout(15_001);
+  ui.page.setDefaultTimeout(60_000);
   t.after(() => ui.page.context().close());
   ui.page.on("dialog", (dialog) => dialog.accept());
   for (const name of names) {

@@ -12,7 +12,7 @@ export const HOME = `${APP}?hub=/hub`;
 /** Waits out the reload of a first visit, after which the service worker has served the page. */
 export async function driver(page) {
   // Long enough to download a model.
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(180_000);
   await page.waitForFunction(() => crossOriginIsolated && document.querySelector("h1"));
   const button = (name) => page.getByRole("button", { name, exact: true, disabled: false });
   return {

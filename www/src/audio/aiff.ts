@@ -20,7 +20,7 @@ function readerOf(compression: string, bytes: number): Reader | undefined {
 }
 
 /** Gives `undefined` for any other kind of file. */
-export async function aiffToWav(file: File, signal: AbortSignal): Promise<File | undefined> {
+export async function aiffToWav(file: File): Promise<File | undefined> {
   const form = await file.slice(8, 12).text();
   if (form !== "AIFF" && form !== "AIFC") return undefined;
   const chunks = new Map<string, Blob>();
@@ -42,7 +42,6 @@ export async function aiffToWav(file: File, signal: AbortSignal): Promise<File |
   const data = sound.slice(8 + (await viewOf(sound.slice(0, 4))).getUint32(0));
   const parts: Blob[] = [];
   for (let from = 0; from < data.size; from += FRAMES_AT_ONCE * frameBytes) {
-    signal.throwIfAborted();
     const view = await viewOf(data.slice(from, from + FRAMES_AT_ONCE * frameBytes));
     const mono = new Float32Array(Math.floor(view.byteLength / frameBytes));
     for (let frame = 0, at = 0; frame < mono.length; frame++) {

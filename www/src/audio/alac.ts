@@ -7,7 +7,6 @@ import { pcm, wavFile } from "./wav";
 /** The start of the box that holds the decoder's settings: its size, its name and its version. */
 const CONFIG_BOX = /\0\0\0[\x24\x3c]alac\0\0\0\0/;
 const LONGEST_FRAME = 2 ** 16;
-const PACKETS_AT_ONCE = 16;
 
 async function movieBox(file: File): Promise<ArrayBuffer | undefined> {
   for (let at = 0; at + 16 <= file.size; ) {
@@ -37,17 +36,14 @@ async function configOf(file: File): Promise<(AlacConfig & { sampleRate: number 
 }
 
 /** Gives `undefined` for any other kind of file. */
-export async function alacToWav(file: File, signal: AbortSignal): Promise<File | undefined> {
+export async function alacToWav(file: File): Promise<File | undefined> {
   const input = new Input({ source: new BlobSource(file), formats: [MP4, QTFF] });
   try {
     const [track, config] = [await input.getPrimaryAudioTrack(), await configOf(file)];
     if (!track || !config) return undefined;
     const parts: Blob[] = [];
     for await (const { data } of new EncodedPacketSink(track).packets()) {
-      signal.throwIfAborted();
       parts.push(pcm(decodePacket(data, config)));
-      // The page stays responsive.
-      if (parts.length % PACKETS_AT_ONCE === 0) await new Promise((next) => setTimeout(next));
     }
     return wavFile(parts, config.sampleRate);
   } finally {

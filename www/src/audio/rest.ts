@@ -37,7 +37,6 @@ export async function restOf(
   file: File,
   seconds: number,
   totalSeconds: number,
-  signal: AbortSignal,
 ): Promise<Rest | undefined> {
   const input = new Input({ source: new BlobSource(file), formats: FORMATS });
   try {
@@ -60,7 +59,6 @@ export async function restOf(
     const offset = first.timestamp;
     let end = offset;
     for await (const packet of sink.packets(first)) {
-      signal.throwIfAborted();
       if (Math.abs(packet.timestamp - end) > SLACK_SECONDS) return undefined;
       end = packet.timestamp + packet.duration;
       await source.add(packet.clone({ timestamp: packet.timestamp - offset }), { decoderConfig });

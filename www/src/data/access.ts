@@ -2,7 +2,7 @@
 
 import { computed, signal } from "@preact/signals";
 import { Trouble } from "../ui/explain";
-import { type Database, database } from "./database";
+import { type Database, database, isBlocked } from "./database";
 
 const RETRY_MS = 2000;
 
@@ -15,8 +15,10 @@ const writeFailures = signal<ReadonlyMap<string, string>>(new Map());
 const attempts = new Map<string, { retry?: ReturnType<typeof setTimeout> }>();
 
 /** What is wrong with storage, for as long as it is. */
-export const storageProblem = computed(
-  () => [...writeFailures.value.values()][0] ?? readFailure.value,
+export const storageProblem = computed(() =>
+  isBlocked.value
+    ? "Another tab has an older Sotto open. Close it to open your library."
+    : ([...writeFailures.value.values()][0] ?? readFailure.value),
 );
 
 addEventListener("beforeunload", (event) => writeFailures.value.size > 0 && event.preventDefault());

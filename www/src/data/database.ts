@@ -1,5 +1,6 @@
 // What the app keeps on the device. docs/app.md describes the format.
 
+import { signal } from "@preact/signals";
 import { type DBSchema, type IDBPDatabase, openDB } from "idb";
 import type { Gap, Segment, TurnTimings } from "sotto";
 import { lineFromVersion1 } from "./migration";
@@ -83,9 +84,14 @@ interface Schema extends DBSchema {
 
 export type Database = IDBPDatabase<Schema>;
 
+/** A tab with an older version has not let go of the database, so it cannot be upgraded yet. */
+export const isBlocked = signal(false);
+
 export const database: Promise<Database> = (async () =>
   openDB<Schema>("sotto-app", VERSION, {
+    blocked: () => (isBlocked.value = true),
     async upgrade(db, from, _to, tx) {
+      isBlocked.value = false;
       if (from < 1) {
         db.createObjectStore("entries", { keyPath: "id" });
         db.createObjectStore("lines");

@@ -1,6 +1,7 @@
 import { computed } from "@preact/signals";
 import type { VNode } from "preact";
 import { keepsAudio } from "../data/settings";
+import { useIsBeingWritten } from "../data/use-busy";
 import { historyOf } from "../editor/history";
 import { Lines } from "../editor/lines";
 import { UndoButtons } from "../editor/toolbar";
@@ -43,6 +44,7 @@ export function DictateView(): VNode {
   const [state, item] = [dictation.state.value, currentDictation()];
   const isIdle = state === "idle";
   const hasText = item !== undefined && item.lines.value.length > 0;
+  const isBeingWritten = useIsBeingWritten(isIdle ? item : undefined);
   const history = item && historyOf(item);
   return (
     <>
@@ -65,8 +67,12 @@ export function DictateView(): VNode {
         )}
       </Heading>
       <Needs slots={[speech]} />
-      {hasText && isIdle && !item.entry.value.isComplete && (
-        <p class="notice">This dictation was cut off. Record adds to it.</p>
+      {hasText && isBeingWritten !== undefined && !item.entry.value.isComplete && (
+        <p class="notice">
+          {isBeingWritten
+            ? "This dictation is being recorded in another tab."
+            : "This dictation was cut off. Record adds to it."}
+        </p>
       )}
       <Feed label="Dictated text">
         {hasText && <Lines key={item.id} item={item} />}
@@ -134,10 +140,10 @@ function Figures(): VNode {
     <span class="faint figures">
       {state.value === "listening" && ` · ${clock(seconds.value)}`}
       {delayMs.value !== undefined && (
-        <>
+        <span class="delay">
           {" · "}
           <span class="unbroken">delay {duration(delayMs.value)}</span>
-        </>
+        </span>
       )}
     </span>
   );

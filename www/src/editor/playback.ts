@@ -1,12 +1,7 @@
 // A place in a transcript, and the recording that plays from there if it has one.
 
 import { signal } from "@preact/signals";
-
-/** The browser plays fewer formats than Sotto reads. The commonest of the others become WAV. */
-async function converted(file: File, signal: AbortSignal): Promise<File | undefined> {
-  const { aiffToWav } = await import("../audio/aiff");
-  return (await aiffToWav(file, signal)) ?? (await import("../audio/alac")).alacToWav(file, signal);
-}
+import { convert } from "../audio/convert";
 
 export class Playback {
   readonly time = signal(0);
@@ -36,24 +31,31 @@ export class Playback {
   }
 
   /** Without a file, it lets go of the last one. The place stays. */
-  load(file: File | undefined, mayConvert = true): void {
-    const audio = this.#audio;
+  load(file: File | undefined): void {
     this.#loaded.abort();
     this.#loaded = new AbortController();
     const { signal } = this.#loaded;
+    const onError = (act: () => unknown): void =>
+      this.#audio.addEventListener("error", act, { signal, once: true });
+    this.#setSource(file);
+    if (!file) return;
+    onError(async () => {
+      this.state.value = "converting";
+      const wav = await convert("playable", [file], signal);
+      if (signal.aborted) return;
+      this.#setSource(wav);
+      if (wav) onError(() => (this.state.value = "unplayable"));
+      else this.state.value = "unplayable";
+    });
+  }
+
+  #setSource(file: File | undefined): void {
+    const audio = this.#audio;
     URL.revokeObjectURL(audio.src);
     if (file) audio.src = URL.createObjectURL(file);
     else audio.removeAttribute("src");
     audio.load();
     [this.state.value, this.isPlaying.value] = [file ? "ready" : "no audio", false];
-    const onError = async (): Promise<void> => {
-      this.state.value = "converting";
-      const wav = file && mayConvert ? await converted(file, signal).catch(() => {}) : undefined;
-      if (signal.aborted) return;
-      if (wav) this.load(wav, false);
-      else this.state.value = "unplayable";
-    };
-    audio.addEventListener("error", onError, { signal, once: true });
   }
 
   play(): void {

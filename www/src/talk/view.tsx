@@ -145,6 +145,11 @@ function Latest({ isFirst }: { isFirst: boolean }): VNode {
   }
   return (
     <>
+      {reply === undefined && !update && ["starting", "listening"].includes(talk.state.value) && (
+        <p class="faint" role="status">
+          {INVITATIONS[talk.state.value]}
+        </p>
+      )}
       {reply !== undefined && (
         <div class="bubble assistant">
           <p dir="auto">

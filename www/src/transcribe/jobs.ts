@@ -84,6 +84,7 @@ export class Job {
       announce(`${item.entry.value.title} is transcribed.`);
     } catch (error) {
       if (signal.aborted) return;
+      this.#aborter.abort();
       if (!isCancellation(error)) status.value = { is: "failed", ...explain(error) };
       // It was the model's download, which the next file would only start again.
       else for (const job of jobs.value) job.cancel();

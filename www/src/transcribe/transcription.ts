@@ -1,6 +1,7 @@
 // One attempt at a file. It adds to whatever text the item already has.
 
 import { type Gap, SottoError, type Transcriber, type Transcript } from "sotto";
+import { convert } from "../audio/convert";
 import type { Rest } from "../audio/rest";
 import type { Entry, Spoken } from "../data/database";
 import type { Item } from "../data/item";
@@ -26,16 +27,12 @@ interface Options {
   onProgress(progress: Progress): void;
 }
 
-/** What is left to transcribe. A file whose rest cannot be cut out is read from its start again. */
-async function unread(file: File, entry: Entry, signal: AbortSignal): Promise<Rest> {
+/** What is left to transcribe, if that is known and can be cut out of the file. */
+async function unread(file: File, entry: Entry, signal: AbortSignal): Promise<Rest | undefined> {
   const { resumeAt = 0, duration, gaps } = entry;
-  const whole = { audio: file, offset: 0 };
-  if (resumeAt <= LEAD_IN_SECONDS || gaps?.some(({ reason }) => reason === "damaged")) return whole;
-  const rest = await import("../audio/rest")
-    .then(({ restOf }) => restOf(file, resumeAt - LEAD_IN_SECONDS, duration, signal))
-    .catch(() => undefined);
-  signal.throwIfAborted();
-  return rest ?? whole;
+  const isDamaged = gaps?.some(({ reason }) => reason === "damaged");
+  if (resumeAt <= LEAD_IN_SECONDS || isDamaged) return undefined;
+  return convert("rest", [file, resumeAt - LEAD_IN_SECONDS, duration], signal);
 }
 
 /** However it ends, the item keeps all the text so far, and is complete only if the file was read. */
@@ -43,11 +40,28 @@ export async function transcribeInto(
   item: Item<Spoken>,
   file: File,
   transcriber: Transcriber,
+  options: Options,
+): Promise<void> {
+  options.signal.throwIfAborted();
+  const rest = await unread(file, item.entry.value, options.signal);
+  try {
+    if (rest) return await transcribePart(item, rest, transcriber, options);
+  } catch (error) {
+    // The fault may lie in the copy, and not in the file.
+    if (!(error instanceof SottoError && error.code.endsWith("-audio"))) throw error;
+  }
+  await transcribePart(item, { audio: file, offset: 0 }, transcriber, options);
+}
+
+/** Segments that the item already has are passed over. */
+async function transcribePart(
+  item: Item<Spoken>,
+  { audio, offset }: Rest,
+  transcriber: Transcriber,
   { signal, onProgress }: Options,
 ): Promise<void> {
   signal.throwIfAborted();
   const [before, resumesAt] = [item.entry.value, item.lines.value.at(-1)?.end ?? 0];
-  const { audio, offset } = await unread(file, before, signal);
   const [began, options] = [performance.now(), speechOptions()];
   const peaks = peaksOf(before.waveform, before.duration, offset);
   let isLengthKnown = false;
@@ -87,8 +101,8 @@ export async function transcribeInto(
   } catch (error) {
     // The loop has had every segment of a damaged file before its error.
     if (error instanceof SottoError) transcript = error.transcript;
-    const secondsRead = peaks.length / PEAKS_A_SECOND - offset;
-    isComplete = error instanceof SottoError && isReadToEnd(error.transcript, secondsRead);
+    const secondsRead = peaks.length / PEAKS_A_SECOND;
+    isComplete = offset === 0 && isReadToEnd(transcript, secondsRead);
     if (!isComplete) throw error;
   } finally {
     // An attempt that ends before it has caught up knows less than the one before it.

@@ -32,6 +32,7 @@ export const again = signal<
 /** The item whose text was last replaced. */
 export const redone = signal<Item<Spoken> | undefined>();
 
+addEventListener("hashchange", () => (redone.value = undefined));
 addEventListener("beforeunload", (event) => again.value && event.preventDefault());
 
 export async function transcribeAgain(

@@ -5,6 +5,7 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { LARGEST_KEPT_AUDIO } from "../data/audio";
 import type { Spoken } from "../data/database";
 import { Item } from "../data/item";
+import { useIsBeingWritten } from "../data/use-busy";
 import { Editor } from "../editor/editor";
 import { EditorDialogs, useShortcuts } from "../editor/keys";
 import { Lines } from "../editor/lines";
@@ -51,11 +52,12 @@ function Transcript({ item }: { item: Item<Spoken> }): VNode {
   // The player comes first, or it would push the match out of sight.
   useEffect(() => void (audio && sought.peek() && editor.finder.find(sought.peek())), [!audio]);
   useShortcuts(editor);
+  const isBeingWritten = useIsBeingWritten(item);
   const lede = facts(
     date(entry.createdAt),
     clock(entry.duration),
     entry.language !== "und" && languageName(entry.language),
-    !entry.isComplete && (item.isBusy.value ? "still being written" : "unfinished"),
+    !entry.isComplete && (isBeingWritten ? "still being written" : "unfinished"),
   );
   const lacksFile = audio && !audio.file && entry.kind === "file";
   const remark = {
