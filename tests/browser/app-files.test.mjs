@@ -73,20 +73,20 @@ const watchForRereading = () =>
     );
   });
 
-/** The windows fall differently after a cut, so a word may be misheard, but none is lost or doubled. */
-function assertSameWords(lines, expected) {
+/** The windows fall differently after a cut, so a word may be misheard, but none at the cut itself. */
+function assertSameWords(lines, expected, cutAt) {
   const [got, wanted] = [lines, expected].map((all) => all.flatMap((line) => line.words));
   const comparator = (a, b) =>
     `${words(a.text)}` === `${words(b.text)}` && Math.abs(a.start - b.start) < 0.6;
-  const changes = diffArrays(wanted, got, { comparator });
-  const misheard = changes.filter(({ removed }) => removed).flatMap(({ value }) => value);
-  const isReplacement = ({ added, removed }, at) =>
-    removed ? changes[at + 1]?.added : !added || changes[at - 1]?.removed;
-  assert.ok(
-    changes.every(isReplacement),
-    JSON.stringify(changes.filter((it) => it.added || it.removed)),
+  const differences = diffArrays(wanted, got, { comparator })
+    .filter(({ added, removed }) => added || removed)
+    .flatMap(({ value }) => value);
+  assert.ok(cutAt > 0);
+  assert.deepEqual(
+    differences.filter(({ start }) => start < cutAt + 1),
+    [],
   );
-  assert.ok(misheard.length <= 1 + wanted.length / 50, JSON.stringify(misheard));
+  assert.ok(differences.length <= 2 + wanted.length / 50, JSON.stringify(differences));
 }
 
 async function assertFinishedAsOne() {
@@ -101,7 +101,7 @@ async function assertFinishedAsOne() {
     [["long.wav", true, "en"]],
   );
   assert.equal(first.text, CORRECTED);
-  assertSameWords(rest, undisturbed.slice(1));
+  assertSameWords(rest, undisturbed.slice(1), entries[0].resumeAt);
   assert.ok(entries[0].waveform.filter(Boolean).length > 0.9 * entries[0].waveform.length);
 }
 
@@ -183,14 +183,21 @@ test("a reload keeps the list, and a file that it cut off goes on from there", a
   await press("Continue long.wav");
   await see(/^Done in/);
   assert.equal(await page.evaluate(() => window.hasReread), false);
-  assertSameWords(await devices.stored("lines"), undisturbed);
+  const [{ resumeAt }] = await devices.stored("entries");
+  assertSameWords(await devices.stored("lines"), undisturbed, resumeAt);
 });
 
 test("the rest of a file is cut out of each common format, and any other is read again", async () => {
-  const [filters, clip] = [["-af", "aloop=2:2e6"], undisturbed[0].words.slice(0, 1)];
-  const third = undisturbed.flatMap((line) => line.words).slice(2 * SAMPLE.words.length);
-  const resumeAt = third[0].start - 0.3;
-  const expected = [{ words: third.slice(0, SAMPLE.words.length) }];
+  const [filters, count] = [["-af", "aloop=2:2e6"], SAMPLE.words.length];
+  const all = undisturbed.flatMap((line) => line.words);
+  // The cut falls in mid-sentence, before the short word "is".
+  const [before, rest] = [
+    all.slice(2 * count - 14, 2 * count + 3),
+    all.slice(2 * count + 3, 3 * count),
+  ];
+  const [resumeAt, expected] = [before.at(-1).end, [{ words: rest }]];
+  const text = before.map(({ text }) => text.trim()).join(" ");
+  const line = { text, start: before[0].start, end: resumeAt, words: before };
   for (const format of ["mp3", "m4a", "ogg", "flac", "webm", "aiff"]) {
     const audio = await convert(SAMPLE.audio, format, filters);
     const entry = {
@@ -199,7 +206,6 @@ test("the rest of a file is cut out of each common format, and any other is read
       resumeAt,
       duration: (3 * LONG.length) / 24 / 32000,
     };
-    const line = { text: clip[0].text, start: 0, end: resumeAt, words: clip };
     await page.evaluate(putRecords, itemRecords(entry, [line]));
     await page.evaluate(putAudio, [app.mount(`/rest.${format}`, audio), format]);
     await page.goto(`${app.url}${HOME}#/library/${format}`);
@@ -208,7 +214,7 @@ test("the rest of a file is cut out of each common format, and any other is read
     await see(row(format).getByText(/^Done in/));
     assert.equal(await page.evaluate(() => window.hasReread), format === "aiff", format);
     await page.getByRole("link", { name: `Open ${format}` }).click();
-    assertSameWords(JSON.parse((await exported("JSON"))[1]).segments.slice(1), expected);
+    assertSameWords(JSON.parse((await exported("JSON"))[1]).segments.slice(1), expected, resumeAt);
   }
 });
 

@@ -78,6 +78,9 @@ test("a database of version 1 is upgraded whole, and its corrections are recogni
   await see(/2\.5 GB download/);
   await see(/is by NVIDIA/);
   await assertLooksRight(page, "again");
+  await press("Start");
+  assert.match(await page.getByRole("alert").textContent(), /^The transcript is unchanged/);
+  assert.equal((await devices.stored("lines")).length, 6);
 });
 
 test("a library's file of version 1 is imported", async () => {
@@ -256,4 +259,15 @@ test("the user's words are checked, kept, and exported with the library", async 
   await go("Models");
   await press("Your words (3)");
   assert.equal(await field.inputValue(), "Siobhán\nflat white\n1,000 Oaks");
+});
+
+test("an unfinished file with no audio asks for it again, and takes no other", async () => {
+  await openWith(itemRecords({ id: "talk", isComplete: false, fileSize: 5 }, ["So far."]));
+  await page.getByRole("link", { name: "talk File" }).click();
+  await see(button("Choose it again"));
+  const file = (text) => ({ name: "talk", mimeType: "audio/wav", buffer: Buffer.from(text) });
+  await choose(file("another"));
+  assert.match(await page.getByRole("alert").textContent(), /^That is a different file/);
+  await choose(file("sound"));
+  await see(row("So far.").getByText("The model was not found"));
 });

@@ -199,3 +199,18 @@ test("Parakeet is offered with its credit, and refuses a language before any dow
   await assertLooksRight(ui.page, "dictate-problem");
   assert.ok(!app.requests.some(({ path }) => path.includes("parakeet")));
 });
+
+test("a microphone that is refused or missing is explained", async (t) => {
+  const ui = await withModels(t);
+  await ui.go("Dictate");
+  for (const [name, title] of [
+    ["NotAllowedError", "Sotto may not use the microphone"],
+    ["NotFoundError", "The microphone did not start"],
+  ]) {
+    await ui.page.evaluate((name) => {
+      navigator.mediaDevices.getUserMedia = () => Promise.reject(new DOMException("No.", name));
+    }, name);
+    await ui.press("Record");
+    await ui.page.getByRole("alert").getByText(title).waitFor();
+  }
+});

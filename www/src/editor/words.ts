@@ -56,14 +56,6 @@ export function partsWhere(segment: Segment, isWanted: (second: number) => boole
   });
 }
 
-/** The words of a segment that lie mostly after `seconds`, if it has any. */
-export function partAfter(segment: Segment, seconds: number): Segment | undefined {
-  if (segment.end <= seconds) return undefined;
-  if (segment.start >= seconds) return segment;
-  const part = partsWhere(segment, (middle) => middle > seconds).at(-1);
-  return part && { ...part, start: Math.max(seconds, part.start), end: segment.end };
-}
-
 /** The words of `line` that `text` leaves as they are, with their new places in it. */
 function keptWords(line: Segment, text: string): Placed[] {
   const [before, after] = [[...line.text.matchAll(TOKEN)], [...text.matchAll(TOKEN)]];

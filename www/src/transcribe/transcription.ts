@@ -5,14 +5,15 @@ import { convert } from "../audio/convert";
 import type { Rest } from "../audio/rest";
 import type { Entry, Spoken } from "../data/database";
 import type { Item } from "../data/item";
-import { partAfter, shifted } from "../editor/words";
+import { shifted } from "../editor/words";
 import { speechOptions } from "../speech/options";
+import { following } from "./overlap";
 import { outline, PEAKS_A_SECOND, peaksOf } from "./waveform";
 
 /** A header may overstate a file's length by this much. */
 const SLACK_SECONDS = 1;
-/** A decoder needs a moment of audio to settle, so the rest of a file starts this much early. */
-const LEAD_IN_SECONDS = 0.1;
+/** The rest of a file starts early, where a line does if it can, so that no word at the join is cut. */
+export const OVERLAP_SECONDS = { least: 4, most: 12 };
 
 export interface Progress {
   seconds: number;
@@ -28,11 +29,16 @@ interface Options {
 }
 
 /** What is left to transcribe, if that is known and can be cut out of the file. */
-async function unread(file: File, entry: Entry, signal: AbortSignal): Promise<Rest | undefined> {
-  const { resumeAt = 0, duration, gaps } = entry;
-  const isDamaged = gaps?.some(({ reason }) => reason === "damaged");
-  if (resumeAt <= LEAD_IN_SECONDS || isDamaged) return undefined;
-  return convert("rest", [file, resumeAt - LEAD_IN_SECONDS, duration], signal);
+async function unread(
+  item: Item<Spoken>,
+  file: File,
+  signal: AbortSignal,
+): Promise<Rest | undefined> {
+  const { resumeAt = 0, duration, gaps } = item.entry.value;
+  const line = item.lines.value.findLast(({ start }) => start <= resumeAt - OVERLAP_SECONDS.least);
+  const from = Math.max(line?.start ?? 0, resumeAt - OVERLAP_SECONDS.most);
+  if (from <= 0 || gaps?.some(({ reason }) => reason === "damaged")) return undefined;
+  return convert("rest", [file, from, duration], signal);
 }
 
 /** However it ends, the item keeps all the text so far, and is complete only if the file was read. */
@@ -43,7 +49,7 @@ export async function transcribeInto(
   options: Options,
 ): Promise<void> {
   options.signal.throwIfAborted();
-  const rest = await unread(file, item.entry.value, options.signal);
+  const rest = await unread(item, file, options.signal);
   try {
     if (rest) return await transcribePart(item, rest, transcriber, options);
   } catch (error) {
@@ -62,6 +68,7 @@ async function transcribePart(
 ): Promise<void> {
   signal.throwIfAborted();
   const [before, resumesAt] = [item.entry.value, item.lines.value.at(-1)?.end ?? 0];
+  const newPartOf = following(item.lines.value.at(-1));
   const [began, options] = [performance.now(), speechOptions()];
   const peaks = peaksOf(before.waveform, before.duration, offset);
   let isLengthKnown = false;
@@ -90,7 +97,7 @@ async function transcribePart(
   const chosen = options.language && before.language === "und" && { language: options.language };
   try {
     for await (const segment of { [Symbol.asyncIterator]: () => segments }) {
-      const rest = partAfter(shifted(segment, offset), resumesAt);
+      const rest = newPartOf(shifted(segment, offset));
       if (!rest) continue;
       item.add(rest, chosen || {});
       keepingAudio ??= item.keepAudio();
@@ -128,8 +135,12 @@ async function transcribePart(
 function findings(before: Entry, transcript: Transcript, offset: number): Partial<Entry> {
   const spoken = transcript.segments.at(-1)?.end ?? 0;
   const isMost = spoken > offset || before.language === "und";
-  const earlier = (before.gaps ?? []).filter(({ start }) => start < offset);
-  const gaps: Gap[] = [...earlier, ...transcript.gaps.map((gap) => shifted(gap, offset))];
+  const from = offset > 0 ? (before.resumeAt ?? 0) : 0;
+  const isNew = ({ start, end }: Gap): boolean => (start + end) / 2 >= from;
+  const gaps = [
+    ...(before.gaps ?? []).filter((gap) => !isNew(gap)),
+    ...transcript.gaps.map((gap) => shifted(gap, offset)).filter(isNew),
+  ];
   return {
     gaps,
     ...(transcript.language !== "und" && isMost && { language: transcript.language }),

@@ -24,6 +24,8 @@ export function Dialog({ title, action, onSubmit, onClose, children }: Props): V
     dialog.current?.close();
     onClose();
   }
+  // The event also comes, later, for a dialog that `close` has already taken away.
+  const onEscape = (): unknown => dialog.current?.isConnected && onClose();
   function submit(event: SubmitEvent): void {
     event.preventDefault();
     try {
@@ -35,7 +37,7 @@ export function Dialog({ title, action, onSubmit, onClose, children }: Props): V
     }
   }
   return (
-    <dialog ref={dialog} class="sheet padded" aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} class="sheet padded" aria-label={title} onClose={onEscape}>
       <form class="stack" onSubmit={submit}>
         <h2>{title}</h2>
         {children}
