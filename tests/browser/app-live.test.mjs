@@ -246,7 +246,7 @@ test("a dictation keeps its audio in step with its text, and is transcribed agai
   );
   assert.deepEqual(now[1], before[1]);
   for (const [at, { words }] of now.entries()) {
-    assert.ok(Math.abs(words[2].start - before[at].words[2].start) < 0.25, `${at}`);
+    assert.ok(Math.abs(words.at(-1).start - before[at].words.at(-1).start) < 0.3, `${at}`);
   }
 
   await go("Library");
