@@ -1,7 +1,8 @@
 // Reads and writes that may fail. The app goes on from memory, says so, and retries each write.
 
 import { computed, signal } from "@preact/signals";
-import { type Database, database } from "./database";
+import { Trouble } from "../ui/explain";
+import { type Database, database, isBlocked } from "./database";
 
 const RETRY_MS = 2000;
 
@@ -14,8 +15,10 @@ const writeFailures = signal<ReadonlyMap<string, string>>(new Map());
 const attempts = new Map<string, { retry?: ReturnType<typeof setTimeout> }>();
 
 /** What is wrong with storage, for as long as it is. */
-export const storageProblem = computed(
-  () => [...writeFailures.value.values()][0] ?? readFailure.value,
+export const storageProblem = computed(() =>
+  isBlocked.value
+    ? "Another tab has an older Sotto open. Close it to open your library."
+    : ([...writeFailures.value.values()][0] ?? readFailure.value),
 );
 
 addEventListener("beforeunload", (event) => writeFailures.value.size > 0 && event.preventDefault());
@@ -53,18 +56,18 @@ export async function write(key: string, use: Use<unknown>): Promise<void> {
   writeFailures.value = failures;
 }
 
-/** A write with no retry. Its failure is thrown, with `consequence` after its cause. */
+/** A write with no retry. Its failure is thrown, with `consequence` as its title. */
 export async function writeOnce(consequence: string, use: Use<unknown>): Promise<void> {
   try {
     await use(await database);
   } catch (error) {
-    throw new Error(`${causeOf(error)} ${consequence}`, { cause: error });
+    throw new Trouble(consequence, causeOf(error), error);
   }
 }
 
 export function causeOf(error: unknown): string {
   const { name } = Object(error);
   if (name === "QuotaExceededError") return "This device's storage is full.";
-  if (name === "VersionError") return "A newer version of Sotto has been used here.";
+  if (name === "VersionError") return "A newer version of Sotto has been used here. Reload.";
   return "The browser's storage cannot be used.";
 }
