@@ -14,6 +14,5 @@ export function checkLanguage(model: Offered | undefined, code = language.value)
 }
 
 export function speechOptions(code = language.value): SpeechOptions {
-  const options = { language: code || undefined, vocabulary: vocabulary.value };
-  return options;
+  return { language: code || undefined, vocabulary: vocabulary.value };
 }
