@@ -10,9 +10,10 @@ import {
   withTranscriber,
 } from "../support/transcriber.mjs";
 
-const NAMES = ["Kubernetes", "Jonathon Smyth"];
+const SAID = "Please call Katharyn Mackenzy about the project.";
+const NAMES = ["Katharyn Mackenzy", "Sotto", "WebGPU"];
 const { app, inPage } = await withTranscriber();
-app.mount("/names.wav", await speech("Ask Jonathon Smyth to move it to Kubernetes."));
+app.mount("/names.wav", await speech(SAID));
 
 test("listed names are spelled as listed, in a file and live", async () => {
   const [plain, file, live] = await inPage(
@@ -29,14 +30,14 @@ test("listed names are spelled as listed, in a file and live", async () => {
     },
     NAMES,
   );
-  assert.doesNotMatch(plain.text, /Jonathon Smyth/);
-  for (const { text } of [file, live.result]) assert.match(text, /Jonathon Smyth .* Kubernetes/);
+  assert.doesNotMatch(plain.text, /Katharyn/);
+  for (const { text } of [file, live.result]) assertSays({ text }, SAID);
   assertUpdates(live.items, live.result);
 });
 
 test("a thousand words that were not said change no word, and silence stays empty", async () => {
   const syllables = [..."bdfgklmnst"].map((consonant, at) => consonant + "aeiou"[at % 5]);
-  const invented = Array.from({ length: 998 }, (_, index) =>
+  const invented = Array.from({ length: 997 }, (_, index) =>
     Array.from(`${index}`.padStart(3, "0"), (digit) => syllables[digit]).join(""),
   );
   const results = await inPage(

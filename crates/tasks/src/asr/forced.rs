@@ -4,6 +4,7 @@
 //! taken off the front. Those may be spelled or split another way this time, or be missing, so they
 //! are found by their letters and their times together.
 
+use crate::asr::distance::{Distance, letters};
 use crate::asr::time::{middle, ms};
 use crate::asr::{Window, Word};
 
@@ -20,29 +21,18 @@ pub fn end(window: &Window) -> Option<i64> {
 /// How many of `words` the forced `text` of `window` stands for.
 pub fn repeated(words: &[Word], text: &str, window: &Window) -> usize {
     let Some(end) = end(window) else { return 0 };
-    let forced =
-        Vec::from_iter(text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase));
-    // The edit distance from the words so far to each start of the forced text.
-    let mut distances = Vec::from_iter(0..=forced.len() as i64);
+    let forced = Vec::from_iter(letters(text));
+    let mut distance = Distance::to(&forced);
     let early = |word: &Word| (end - 2 * DRIFT - middle(&word.time)).max(0) / DRIFT;
     let mut misplaced: i64 = words.iter().map(early).sum();
-    let mut best = (distances[forced.len()] + misplaced, 0);
+    let mut best = (forced.len() as i64 + misplaced, 0);
     // A later word is new, however well its letters would stand in for some that were skipped.
     let may_be_old =
         |word: &&Word| word.time.start < end - DRIFT || middle(&word.time) < end + DRIFT;
     for (word, count) in words.iter().take_while(may_be_old).zip(1..) {
-        for letter in word.letters().chars() {
-            let mut diagonal = distances[0];
-            distances[0] += 1;
-            for (at, &other) in forced.iter().enumerate() {
-                let least = (diagonal + i64::from(letter != other))
-                    .min(distances[at].min(distances[at + 1]) + 1);
-                diagonal = std::mem::replace(&mut distances[at + 1], least);
-            }
-        }
         misplaced += (middle(&word.time) - end).max(0) / DRIFT - early(word);
         // Of equals, the one that keeps the most words.
-        best = best.min((distances[forced.len()] + misplaced, count));
+        best = best.min((distance.after(&word.text) as i64 + misplaced, count));
     }
     best.1
 }

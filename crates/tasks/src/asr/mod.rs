@@ -7,9 +7,11 @@
 mod activity;
 mod biasing;
 mod coverage;
+mod distance;
 pub mod forced;
 mod languages;
 mod model;
+mod near_misses;
 mod stream;
 pub mod time;
 mod window;
@@ -20,6 +22,7 @@ pub use biasing::{ContextGraph, ContextState};
 pub use coverage::{Covered, transcribe};
 pub use languages::Language;
 pub use model::{Capabilities, Config, Model, OptionError, Recognizer, SpeechOptions, Task};
+pub use near_misses::near_misses;
 pub use stream::{
     AudioBuffer, Event, Gap, Live, Recording, Segment, Stream, StreamOptions, TimedWord,
 };

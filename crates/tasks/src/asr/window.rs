@@ -3,7 +3,7 @@
 use sotto_text::Token;
 
 use crate::asr::time::{Span, length, ms};
-use crate::asr::{Language, VoiceActivity};
+use crate::asr::{Language, VoiceActivity, distance};
 
 /// A pause that may part two speakers, or two languages.
 const PASSAGE_PAUSE: i64 = ms(300);
@@ -120,8 +120,8 @@ pub struct Word {
 
 impl Word {
     /// Its letters and digits in lower case, which are the same wherever in a sentence it stands.
-    pub(crate) fn letters(&self) -> String {
-        self.text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    pub fn letters(&self) -> String {
+        distance::letters(&self.text).collect()
     }
 
     pub fn ends_sentence(&self) -> bool {
@@ -164,8 +164,8 @@ pub struct Hypothesis {
     pub ending: Ending,
     /// The probability that the window holds no speech, from a model that can tell.
     pub no_speech: Option<f32>,
-    /// The model emits its tokens as it reads the frames, as a transducer or CTC does. So a word that
-    /// takes time has been heard there, but even one that was made of a babble has a high probability.
+    /// The model emits its tokens as it reads the frames, as a transducer or CTC does. So it does not
+    /// loop over silence or add stock phrases, but even a word that it makes of a babble has a high probability.
     pub is_frame_synchronous: bool,
     /// A translation's words are only near the speech that they stand for.
     pub is_translation: bool,

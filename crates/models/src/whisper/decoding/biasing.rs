@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use sotto_tasks::asr::{ContextGraph, ContextState, Ending, Hypothesis, Word};
+use sotto_tasks::asr::{ContextGraph, ContextState};
 use sotto_text::Token;
 
 use crate::whisper::vocabulary::Vocabulary;
@@ -11,31 +11,6 @@ use crate::whisper::vocabulary::Vocabulary;
 pub const WEIGHT: f32 = 0.7;
 /// The tokens that each beam may go on with. The bonus cannot bring in one that is less likely.
 pub const CANDIDATES: usize = 16;
-/// Text is on a vocabulary's topic if it has this many of its phrases, and one for every so many words.
-const ON_TOPIC: (usize, usize) = (2, 8);
-
-fn words(hypothesis: &Hypothesis) -> impl Iterator<Item = &Word> {
-    hypothesis.phrases.iter().flat_map(|phrase| &phrase.words)
-}
-
-fn count_in(graph: &ContextGraph, hypothesis: &Hypothesis) -> usize {
-    graph.count_in(&String::from_iter(words(hypothesis).map(|word| word.text.as_str())))
-}
-
-pub fn is_on_topic(graph: &ContextGraph, hypothesis: &Hypothesis) -> bool {
-    count_in(graph, hypothesis) >= ON_TOPIC.0.max(words(hypothesis).count() / ON_TOPIC.1)
-}
-
-/// Whether the text after the vocabulary as a prompt should replace the `first`. One that has skipped
-/// speech, or recites the list, differs in length.
-pub fn is_better(graph: &ContextGraph, prompted: &Hypothesis, first: &Hypothesis) -> bool {
-    let [new, old] = [prompted, first].map(|it| words(it).count());
-    let likelihood = |it| words(it).map(|word| word.probability.ln()).sum::<f32>();
-    prompted.ending == Ending::Complete
-        && new.abs_diff(old) <= 2 + old / 4
-        && count_in(graph, prompted) >= count_in(graph, first)
-        && likelihood(prompted) >= likelihood(first)
-}
 
 pub struct Biasing<'a> {
     graph: &'a ContextGraph,

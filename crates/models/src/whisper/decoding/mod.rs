@@ -7,6 +7,7 @@ mod loops;
 mod phrases;
 mod rules;
 mod search;
+mod second_pass;
 mod steps;
 
 use std::cell::RefCell;
@@ -29,6 +30,7 @@ use self::biasing::Biasing;
 use self::detect::{guesses, is_foreign};
 use self::rules::WindowRules;
 use self::search::{Candidate, Search};
+use self::second_pass::Listed;
 use self::steps::WindowDecoder;
 use super::{Encoded, Queries, Whisper};
 
@@ -37,8 +39,6 @@ const RIVALS_BELOW: f32 = 0.4;
 /// large-v3-turbo and many fine-tuned models give less than this for no speech, whatever they transcribe.
 const NO_OPINION: f32 = 1e-6;
 const WIDER_BEAM: usize = 3;
-/// In bytes. A longer vocabulary would not fit in the prompt.
-const LONGEST_LIST: usize = 700;
 /// The most tokens for some seconds of audio. A script with no tokens of its own takes three a letter.
 const MOST_TOKENS: fn(f32) -> usize = |seconds| 24 + (40.0 * seconds) as usize;
 
@@ -46,11 +46,10 @@ pub struct Recognizer {
     model: Rc<Whisper>,
     language: Option<Language>,
     task: Task,
+    prompt_text: String,
     /// What comes before the start token.
     prompt: Vec<Token>,
-    /// The vocabulary as a prompt, if it can be one.
-    list: Vec<Token>,
-    context: Option<ContextGraph>,
+    listed: Option<Listed>,
     beam_size: usize,
     /// The last window that may grow, and its origin.
     growing: RefCell<Option<(i64, Rc<Encoded>)>>,
@@ -76,14 +75,21 @@ impl Recognizer {
         }
 
         let prompt = vocabulary.prompt(&options.prompt, model.config.max_target_positions)?;
-        let list = Some(options.vocabulary.join(", ") + ".");
-        let list = list.filter(|list| prompt.is_empty() && list.len() <= LONGEST_LIST);
-        let list =
-            vocabulary.prompt(&list.unwrap_or_default(), model.config.max_target_positions)?;
-        let context = ContextGraph::new(&options.vocabulary, biasing::WEIGHT);
-        let beam_size = options.beam_size.max(if context.is_some() { WIDER_BEAM } else { 1 });
+        let listed = ContextGraph::new(&options.vocabulary, biasing::WEIGHT)
+            .map(|graph| Listed { graph, phrases: options.vocabulary.clone() });
+        let beam_size = options.beam_size.max(if listed.is_some() { WIDER_BEAM } else { 1 });
         let (growing, encoding) = (RefCell::default(), Mutex::new(()));
-        Ok(Self { model, language, task, prompt, list, context, beam_size, growing, encoding })
+        Ok(Self {
+            model,
+            language,
+            task,
+            prompt_text: options.prompt.clone(),
+            prompt,
+            listed,
+            beam_size,
+            growing,
+            encoding,
+        })
     }
 }
 
@@ -98,17 +104,15 @@ impl asr::Recognizer for Recognizer {
         let encoding = self.encoding.lock().await;
         let encoded = self.encode(&samples, window.growth, host).await?;
         let first = self.decode(window, (&encoded, Some(encoding)), &self.prompt, host).await?;
-        // As a prompt, the vocabulary mends more than its bonus does, but puts its words in other speech.
-        let is_last = window.fallback != Fallback::Never;
-        let found = self
-            .context
-            .as_ref()
-            .filter(|_| is_last && !window.skips_prompt && !self.list.is_empty());
-        let Some(graph) = found.filter(|graph| biasing::is_on_topic(graph, &first)) else {
-            return Ok(first);
-        };
-        let second = self.decode(window, (&encoded, None), &self.list, host).await?;
-        Ok(if biasing::is_better(graph, &second, &first) { second } else { first })
+        let listed = self.listed.as_ref().filter(|_| !window.skips_prompt);
+        let list =
+            listed.and_then(|it| it.prompt_after(&first, window.fallback != Fallback::Never));
+        let Some((listed, list)) = listed.zip(list) else { return Ok(first) };
+        let text = format!("{} {}", self.prompt_text, list.text);
+        let prompt = self.model.vocabulary.prompt(&text, self.model.config.max_target_positions);
+        let prompt = prompt.expect("it is far shorter than a tokenizer's limit");
+        let second = self.decode(window, (&encoded, None), &prompt, host).await?;
+        Ok(if listed.is_better(&list, &second, &first) { second } else { first })
     }
 }
 
@@ -157,7 +161,8 @@ impl Recognizer {
         }
         let seconds = window.samples.len() as f32 / SAMPLE_RATE as f32;
         let (forced, limit) = (window.forced.len(), room.min(MOST_TOKENS(seconds)));
-        let biasing = self.context.as_ref().map(|it| Biasing::new(it, vocabulary, &window.forced));
+        let biasing =
+            self.listed.as_ref().map(|it| Biasing::new(&it.graph, vocabulary, &window.forced));
         let rules = WindowRules { vocabulary, timestamps, forced, limit, seconds, biasing };
         let cached = usize::from(prompt.is_empty() && length > 1);
         // A GPU cannot queue the steps of a beam search, so it would wait for a read at each.

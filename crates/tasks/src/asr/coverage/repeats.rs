@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Attempt;
 use super::placement::{LONGEST_WORD, shortest_time};
 use super::text::Text;
-use crate::asr::activity::LONGEST_STOP;
+use crate::asr::activity::{LONGEST_STOP, VoiceActivity};
 use crate::asr::time::{Span, length, ms, overlap};
 use crate::asr::{Window, Word};
 
@@ -73,10 +73,10 @@ pub fn time_by_bursts(words: &mut [&mut Word], window: &Window) {
 
 /// The copies that there is not voice enough for, by their words' indices and in order.
 /// One copy of each phrase always stays.
-pub fn unvoiced(words: &[&Word], voiced_length: impl Fn(&Span) -> i64) -> Vec<Range<usize>> {
+pub fn unvoiced(words: &[&Word], voice: &VoiceActivity) -> Vec<Range<usize>> {
     let mut unvoiced = Vec::new();
     for repeat in find(words).into_iter().filter(Repeat::is_suspect) {
-        let voiced = |copy: &Range<usize>| voiced_length(&time_of(&words[copy.clone()]));
+        let voiced = |copy: &Range<usize>| voice.voiced_length(&time_of(&words[copy.clone()]));
         let mut copies = Vec::from_iter(repeat.copies());
         let needed: i64 = words[copies[0].clone()].iter().map(|word| shortest_time(word)).sum();
         copies.sort_unstable_by_key(|copy| (-voiced(copy), copy.start));

@@ -46,11 +46,7 @@ impl Text {
         repeats::time_by_bursts(&mut words, window);
         hallucination::remove(&mut hypothesis, window, attempt);
         let Hypothesis { language, is_sure_of_language, is_translation, .. } = hypothesis;
-        let is_frame_synchronous = hypothesis.is_frame_synchronous;
-        let voiced_length = |span: &Span| match is_frame_synchronous {
-            true => length(span),
-            false => window.voice.voiced_length(span),
-        };
+        let may_loop = !hypothesis.is_frame_synchronous;
         let words = hypothesis.phrases.into_iter().flat_map(|it| it.words.into_iter().enumerate());
         let entry = |(index, word)| Entry {
             word,
@@ -61,8 +57,10 @@ impl Text {
             attempt,
         };
         let mut text = Self(words.map(entry).collect());
-        for copy in repeats::unvoiced(&text.words(), voiced_length).into_iter().rev() {
-            text.0.drain(copy);
+        if may_loop {
+            for copy in repeats::unvoiced(&text.words(), &window.voice).into_iter().rev() {
+                text.0.drain(copy);
+            }
         }
         text
     }
