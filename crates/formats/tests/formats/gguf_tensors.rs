@@ -19,7 +19,8 @@ fn every_type_has_the_python_packages_values() {
         assert_eq!(bits(&rows(&mut checkpoint, name).unwrap()), expected, "{name}");
 
         let (reads, mut values) = (file.reads.get(), Vec::new());
-        let take = |blocks: &[Q8Block]| values.extend(blocks.iter().flat_map(Q8Block::dequantize));
+        let take =
+            |blocks: &mut [Q8Block]| values.extend(blocks.iter().flat_map(Q8Block::dequantize));
         let exact = checkpoint.read_blocks(name, &tensor.shape, take).unwrap();
         assert_eq!(exact, ["Q8_0", "Q4_0", "Q5_0"].contains(&name));
         assert_eq!(file.reads.get() > reads, exact);
@@ -33,7 +34,7 @@ fn four_bit_types_keep_their_values_in_four_bits() {
     let (gguf, mut checkpoint) = (file.gguf().unwrap(), file.open_gguf().unwrap());
     for [tensor, expected] in gguf.tensors.as_chunks().0 {
         let (name, mut blocks) = (&*tensor.name, Vec::<Q4Block>::new());
-        let is_read = checkpoint.read_blocks(name, &tensor.shape, |read| blocks.extend(read));
+        let is_read = checkpoint.read_blocks(name, &tensor.shape, |read| blocks.extend(&*read));
         assert_eq!(is_read.unwrap(), ["Q4_0", "Q4_1", "Q4_K"].contains(&name));
         assert_eq!(checkpoint.is_four_bit(name), !blocks.is_empty());
         let expected = rows(&mut checkpoint, &expected.name).unwrap();
@@ -80,7 +81,7 @@ fn a_large_tensor_comes_in_small_pieces_of_whole_rows() {
             seen += values;
         };
         checkpoint.read_rows("w", shape, |rows| check(rows.len(), rows[0])).unwrap();
-        let take = |blocks: &[Q8Block]| check(blocks.len() * 32, blocks[0].dequantize()[0]);
+        let take = |blocks: &mut [Q8Block]| check(blocks.len() * 32, blocks[0].dequantize()[0]);
         checkpoint.read_blocks("w", shape, take).unwrap();
         assert_eq!(seen, 2 * 1_152_000);
     }

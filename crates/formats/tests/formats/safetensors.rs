@@ -20,7 +20,7 @@ fn open(files: &[&[u8]]) -> Result<Checkpoint, FormatError> {
 
 fn read(checkpoint: &mut Checkpoint, name: &str, shape: &[usize]) -> Result<Vec<f32>, FormatError> {
     let mut all = Vec::new();
-    checkpoint.read_rows(name, shape, |rows| all.extend(rows))?;
+    checkpoint.read_rows(name, shape, |rows| all.extend(&*rows))?;
     Ok(all)
 }
 
@@ -42,7 +42,7 @@ fn a_large_tensor_comes_in_small_pieces_of_whole_rows() {
     let data: Vec<u8> = (0..3000 * 700).flat_map(|i| (i as f32).to_le_bytes()).collect();
     let mut checkpoint = open(&[&file("w", Dtype::F32, &[3000, 700], &data)]).unwrap();
     let mut seen = 0;
-    let check = |rows: &[f32]| {
+    let check = |rows: &mut [f32]| {
         assert!(rows.len().is_multiple_of(700) && size_of_val(rows) <= 2 << 20);
         assert_eq!(rows[0], seen as f32);
         seen += rows.len();

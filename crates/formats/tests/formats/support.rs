@@ -100,7 +100,7 @@ pub fn tensor(name: &str, shape: &[u64], kind: u32, start: u64) -> Vec<u8> {
 
 pub fn rows(checkpoint: &mut Checkpoint, name: &str) -> Result<Vec<f32>, FormatError> {
     let (shape, mut all) = (checkpoint.shape(name).unwrap().to_vec(), Vec::new());
-    checkpoint.read_rows(name, &shape, |rows| all.extend(rows))?;
+    checkpoint.read_rows(name, &shape, |rows| all.extend(&*rows))?;
     Ok(all)
 }
 

@@ -23,7 +23,7 @@ pub fn repeated(words: &[Word], text: &str, window: &Window) -> usize {
     let Some(end) = end(window) else { return 0 };
     let forced = Vec::from_iter(letters(text));
     let mut distance = Distance::to(&forced);
-    let early = |word: &Word| (end - 2 * DRIFT - middle(&word.time)).max(0) / DRIFT;
+    let early = |word: &Word| (end - middle(&word.time)).max(0) / DRIFT;
     let mut misplaced: i64 = words.iter().map(early).sum();
     let mut best = (forced.len() as i64 + misplaced, 0);
     // A later word is new, however well its letters would stand in for some that were skipped.
