@@ -36,7 +36,5 @@ export default defineConfig({
   // A missing file is a 404, not the page.
   appType: "mpa",
   server: { headers: ISOLATION },
-  // Only a worker imports it. Found late, it would make the dev server reload the page.
-  optimizeDeps: { include: ["mediabunny"] },
   plugins: [hubPlugin, pendingPlugin, installable],
 });

@@ -35,6 +35,7 @@ export { toSrt, toVtt } from "./speech/subtitles.js";
 export { loadTranscriber } from "./speech/transcriber.js";
 export type {
   AudioInput,
+  DecodedAudio,
   Gap,
   Listening,
   ListenOptions,

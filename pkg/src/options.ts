@@ -18,6 +18,7 @@ const ALIASES: Record<string, string[]> = {
   prompt: ["initialprompt"],
   vocabulary: ["hotwords", "keyterms", "keywords", "phrases", "vocab", "wordboost"],
   beamSize: ["numbeams", "beams"],
+  startSeconds: ["starttime", "startat"],
   sampleRate: ["samplingrate"],
   vad: ["vadfilter"],
   maxTokens: ["maxnewtokens", "maxcompletiontokens", "maxoutputtokens", "npredict", "numpredict"],

@@ -5,7 +5,7 @@ import type { ErrorCode } from "./errors.js";
 import type { Identity } from "./loading/store/entry.js";
 import type { Pcm, Span } from "./media/types.js";
 import type { BatchingOptions, LoadOptions, LoadProgress, ModelInfo, Stats } from "./model.js";
-import type { Segment } from "./speech/types.js";
+import type { ListenOptions, Segment, TranscribeOptions } from "./speech/types.js";
 
 /** A `SottoError`, whose class and code would not survive a message. */
 export interface Failure {
@@ -144,16 +144,17 @@ export interface WordEnd {
 }
 
 /** The options of a speech call that Rust reads. */
-export interface SpeechSettings {
-  language?: string;
-  task?: "transcribe" | "translate";
-  prompt?: string;
-  vocabulary?: readonly string[];
-  beamSize?: number;
-  wordTimestamps?: boolean;
-  vad?: boolean;
-  endSilenceMs?: number;
-}
+export type SpeechSettings = Pick<
+  TranscribeOptions & ListenOptions,
+  | "language"
+  | "task"
+  | "prompt"
+  | "vocabulary"
+  | "beamSize"
+  | "wordTimestamps"
+  | "vad"
+  | "endSilenceMs"
+>;
 
 export type Recorded = { file: FileData } | { url: string } | { pcm: Pcm };
 
@@ -180,6 +181,10 @@ export type SpeechReply =
 
 /** A stretch of a file that cannot be read. */
 export type Lost = { type: "lost"; span: Span };
+
+/** Decoded audio. Its receiver answers each with `Taken`, so that few are ever on their way. */
+export type Piece = { type: "piece"; pcm: Pcm };
+export type Taken = { type: "taken" };
 
 export type LiveCommand =
   | { type: "samples"; pcm: Pcm }
@@ -261,19 +266,27 @@ export interface Calls {
   };
   stats: { request: { type: "stats" }; command: never; reply: { type: "done"; stats: Stats } };
   transcribe: {
-    request: { type: "transcribe"; settings: SpeechSettings; audio: Recorded; wantsPeaks: boolean };
-    command: never;
+    request: {
+      type: "transcribe";
+      settings: SpeechSettings;
+      audio: Recorded;
+      startSeconds?: number;
+      wantsPeaks: boolean;
+      wantsAudio: boolean;
+    };
+    command: Taken;
     reply:
       | SpeechReply
       | { type: "opened"; duration?: number }
       | { type: "peaks"; peaks: number[] }
+      | Piece
       | Lost;
   };
   /** The model's worker asks this of its reader. */
   read: {
     request: { type: "read"; file: Blob };
-    command: { type: "taken" };
-    reply: { type: "piece"; pcm: Pcm } | Lost | { type: "done" };
+    command: Taken;
+    reply: Piece | Lost | { type: "done" };
   };
   listen: {
     request: { type: "listen"; settings: SpeechSettings };

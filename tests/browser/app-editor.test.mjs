@@ -1,4 +1,4 @@
-// The transcript editor, on transcripts that are put straight into the database. No model is loaded.
+// The transcript editor, on transcripts that are put straight into the database. Nothing is transcribed.
 
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";

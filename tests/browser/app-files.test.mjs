@@ -16,7 +16,7 @@ import {
   putRecords,
 } from "../support/app.mjs";
 import { withDevices } from "../support/app-devices.mjs";
-import { cacheModelFile, convert, launch, SAMPLE, words } from "../support/index.mjs";
+import { cacheModelFile, convert, launch, SAMPLE, speech, words } from "../support/index.mjs";
 import { assertLooksRight } from "../support/looks.mjs";
 
 const CORRECTED = "This line was corrected.";
@@ -63,15 +63,24 @@ async function correctFirstLine() {
   await page.keyboard.press("Enter");
 }
 
-const watchForRereading = () =>
+/** Notes the second from which the page next asks its model to transcribe a file. */
+const watchStart = () =>
   page.evaluate(() => {
-    const isRereading = () => document.body.textContent.includes("finding its place");
-    window.hasReread = false;
-    window.devices.when(isRereading).then(
-      () => (window.hasReread = true),
-      () => {},
-    );
+    const { postMessage } = Worker.prototype;
+    Worker.prototype.postMessage = function (request, moved) {
+      if (request.type === "transcribe" && !request.wantsAudio) window.start = request.startSeconds;
+      postMessage.call(this, request, moved);
+    };
+    delete window.start;
   });
+
+/** The model heard a little of what came before the cut, and no more. */
+async function assertStartedNear(cutAt) {
+  const start = await page.evaluate(() => window.start);
+  assert.ok(start >= cutAt - 12 && start <= Math.max(0, cutAt - 4), `${start} for ${cutAt}`);
+}
+
+const storedEnd = async () => (await devices.stored("lines")).at(-1).end;
 
 /** The windows fall differently after a cut, so a word may be misheard, but none at the cut itself. */
 function assertSameWords(lines, expected, cutAt) {
@@ -89,9 +98,9 @@ function assertSameWords(lines, expected, cutAt) {
   assert.ok(differences.length <= 2 + wanted.length / 50, JSON.stringify(differences));
 }
 
-async function assertFinishedAsOne() {
+async function assertFinishedAsOne(cutAt) {
   await see(/^Done in/);
-  assert.equal(await page.evaluate(() => window.hasReread), false);
+  await assertStartedNear(cutAt);
   const [entries, [first, ...rest]] = [
     await devices.stored("entries"),
     await devices.stored("lines"),
@@ -101,7 +110,7 @@ async function assertFinishedAsOne() {
     [["long.wav", true, "en"]],
   );
   assert.equal(first.text, CORRECTED);
-  assertSameWords(rest, undisturbed.slice(1), entries[0].resumeAt);
+  assertSameWords(rest, undisturbed.slice(1), cutAt);
   assert.ok(entries[0].waveform.filter(Boolean).length > 0.9 * entries[0].waveform.length);
 }
 
@@ -128,12 +137,12 @@ test("Continue goes on with a cancelled file, and keeps its corrections", async 
   const kept = await devices.stored("lines");
   assert.ok(kept.length < undisturbed.length);
   await go("Transcribe");
-  await watchForRereading();
+  await watchStart();
   await press("Continue long.wav");
   const position = await page.getByText(/^\d+:\d\d of /).textContent();
   const [minutes, seconds] = position.match(/\d+/g).map(Number);
   assert.ok(60 * minutes + seconds >= Math.floor(kept.at(-1).end), position);
-  await assertFinishedAsOne();
+  await assertFinishedAsOne(kept.at(-1).end);
 });
 
 test("Cancel leaves no other button under the pointer", async () => {
@@ -158,9 +167,10 @@ test("an unfinished file is continued from the library after a reload", async ()
   await page.reload();
   await see(button("Continue"));
   await assertLooksRight(page, "unfinished");
-  await watchForRereading();
+  await watchStart();
+  const cutAt = await storedEnd();
   await press("Continue");
-  await assertFinishedAsOne();
+  await assertFinishedAsOne(cutAt);
 });
 
 test("a reload keeps the list, and a file that it cut off goes on from there", async () => {
@@ -179,15 +189,15 @@ test("a reload keeps the list, and a file that it cut off goes on from there", a
   await see(row("long.wav").getByText("Cut off when the page was closed. The text so far is kept"));
   await see(button("Choose it again next.wav"));
   await assertLooksRight(page, "files-reloaded");
-  await watchForRereading();
+  await watchStart();
+  const cutAt = await storedEnd();
   await press("Continue long.wav");
   await see(/^Done in/);
-  assert.equal(await page.evaluate(() => window.hasReread), false);
-  const [{ resumeAt }] = await devices.stored("entries");
-  assertSameWords(await devices.stored("lines"), undisturbed, resumeAt);
+  await assertStartedNear(cutAt);
+  assertSameWords(await devices.stored("lines"), undisturbed, cutAt);
 });
 
-test("the rest of a file is cut out of each common format, and any other is read again", async () => {
+test("after a crash, a file of any format goes on from its last line, even a damaged one", async () => {
   const [filters, count] = [["-af", "aloop=2:2e6"], SAMPLE.words.length];
   const all = undisturbed.flatMap((line) => line.words);
   // The cut falls in mid-sentence, before the short word "is".
@@ -195,27 +205,53 @@ test("the rest of a file is cut out of each common format, and any other is read
     all.slice(2 * count - 14, 2 * count + 3),
     all.slice(2 * count + 3, 3 * count),
   ];
-  const [resumeAt, expected] = [before.at(-1).end, [{ words: rest }]];
+  const [cutAt, expected] = [before.at(-1).end, [{ words: rest }]];
   const text = before.map(({ text }) => text.trim()).join(" ");
-  const line = { text, start: before[0].start, end: resumeAt, words: before };
+  const line = { text, start: before[0].start, end: cutAt, words: before };
+  const files = { alac: await convert(SAMPLE.audio, "m4a", [...filters, "-c:a", "alac"]) };
   for (const format of ["mp3", "m4a", "ogg", "flac", "webm", "aiff"]) {
-    const audio = await convert(SAMPLE.audio, format, filters);
-    const entry = {
-      id: format,
-      isComplete: false,
-      resumeAt,
-      duration: (3 * LONG.length) / 24 / 32000,
-    };
+    files[format] = await convert(SAMPLE.audio, format, filters);
+  }
+  // It lacks nine of the ten seconds of silence at its end.
+  const padded = ["-af", "aloop=2:2e6,apad=pad_dur=10", "-ar", "16000"];
+  const whole = await readFile(await convert(SAMPLE.audio, "wav", padded));
+  files.short = whole.subarray(0, -2 * 16000 * 9);
+  for (const [format, audio] of Object.entries(files)) {
+    // A crash leaves the lines, and no language, gaps or waveform.
+    const entry = { id: format, isComplete: false, language: "und", duration: cutAt };
     await page.evaluate(putRecords, itemRecords(entry, [line]));
     await page.evaluate(putAudio, [app.mount(`/rest.${format}`, audio), format]);
     await page.goto(`${app.url}${HOME}#/library/${format}`);
-    await watchForRereading();
+    await watchStart();
     await press("Continue");
-    await see(row(format).getByText(/^Done in/));
-    assert.equal(await page.evaluate(() => window.hasReread), format === "aiff", format);
+    await see(row(format).getByText(/^Done in.*English/));
+    await assertStartedNear(cutAt);
     await page.getByRole("link", { name: `Open ${format}` }).click();
-    assertSameWords(JSON.parse((await exported("JSON"))[1]).segments.slice(1), expected, resumeAt);
+    const { segments, gaps } = JSON.parse((await exported("JSON"))[1]);
+    assertSameWords(segments.slice(1), expected, cutAt);
+    assert.deepEqual(
+      gaps.map(({ reason }) => reason),
+      format === "short" ? ["damaged"] : [],
+    );
   }
+  for (const { waveform } of await devices.stored("entries")) {
+    assert.ok(waveform.slice(0, 50).some(Boolean));
+  }
+});
+
+test("the user's words are spelled as they listed them", async (t) => {
+  t.after(() => page.evaluate(() => localStorage.removeItem("sotto-app.1.vocabulary")));
+  const audio = await readFile(await speech("Ask Jonathon Smyth to move it to Kubernetes."));
+  async function textOf(name) {
+    await add(name, audio);
+    await see(row(name).getByText(/^Done in/));
+    return row(name).locator(".excerpt").textContent();
+  }
+  assert.doesNotMatch(await textOf("before.wav"), /Jonathon Smyth/);
+  await press("Your words");
+  await page.getByRole("textbox").fill("Kubernetes\nJonathon Smyth");
+  await press("Save");
+  assert.match(await textOf("after.wav"), /Jonathon Smyth/);
 });
 
 test("a file takes a language that is chosen after the drop, and keeps it when cancelled", async (t) => {

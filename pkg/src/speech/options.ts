@@ -35,8 +35,10 @@ const SPEECH: is.Checks<SpeechOptions> = {
 export const TRANSCRIBE: is.Checks<TranscribeOptions> = {
   ...SPEECH,
   beamSize: is.number(1, 16, true),
+  startSeconds: is.number(0, Infinity),
   onProgress: is.callback(),
   onWaveform: is.callback(),
+  onAudio: is.callback(),
 };
 
 export const LISTEN: is.Checks<ListenOptions> = {

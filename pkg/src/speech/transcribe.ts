@@ -22,7 +22,8 @@ export function transcribe(
   runner.start(async () => {
     bridge.closed.throwIfAborted();
     const options = readOptions(given, TRANSCRIBE);
-    const { sampleRate, signal, onProgress, onWaveform, ...settings } = options;
+    const { sampleRate, startSeconds, signal, onProgress, onWaveform, onAudio, ...settings } =
+      options;
     runner.obey(signal);
     const audio = toRecorded(input, sampleRate ?? DEFAULT_SAMPLE_RATE);
     let totalSeconds: number | undefined;
@@ -39,6 +40,10 @@ export function transcribe(
           break;
         case "peaks":
           onWaveform?.(reply.peaks);
+          break;
+        case "piece":
+          send({ type: "taken" });
+          onAudio?.(reply.pcm);
           break;
         case "lost":
           transcript.addGap({ ...reply.span, reason: "damaged" });
@@ -74,8 +79,9 @@ export function transcribe(
       moved = [audio.file];
       if (runner.over.aborted) return;
     }
-    bridge.open<"transcribe">(
-      { type: "transcribe", settings, audio, wantsPeaks: onWaveform !== undefined },
+    const [wantsPeaks, wantsAudio] = [onWaveform !== undefined, onAudio !== undefined];
+    const send = bridge.open<"transcribe">(
+      { type: "transcribe", settings, audio, startSeconds, wantsPeaks, wantsAudio },
       { reply, fail, over: runner.over },
       moved,
     );

@@ -53,9 +53,19 @@ export interface SpeechOptions {
 export interface TranscribeOptions extends SpeechOptions {
   /** Default: 1, which is greedy decoding. */
   beamSize?: number;
+  /** Earlier audio is read, but not transcribed. Times stay those of the whole. Default: 0. */
+  startSeconds?: number;
   onProgress?: (progress: { seconds: number; totalSeconds?: number }) => void;
   /** Gets the next peaks as the audio is read: the largest magnitude in each tenth of a second. */
   onWaveform?: (peaks: number[]) => void;
+  /** Gets the next samples as the audio is read, at its own rate. Damaged audio is silence. */
+  onAudio?: (audio: DecodedAudio) => void;
+}
+
+export interface DecodedAudio {
+  /** One array a channel, all of one length. */
+  channels: Float32Array[];
+  sampleRate: number;
 }
 
 export interface ListenOptions extends SpeechOptions {

@@ -28,8 +28,6 @@ export interface Entry {
   recorded?: Stretch[];
   /** Of a file, its size, by which it is known again. */
   fileSize?: number;
-  /** Of an unfinished file, the second before which its lines, gaps and waveform are all stored. */
-  resumeAt?: number;
 }
 
 export interface Stretch {

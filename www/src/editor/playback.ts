@@ -1,7 +1,7 @@
 // A place in a transcript, and the recording that plays from there if it has one.
 
 import { signal } from "@preact/signals";
-import { convert } from "../audio/convert";
+import { playableCopy } from "../audio/playable";
 
 export class Playback {
   readonly time = signal(0);
@@ -41,7 +41,7 @@ export class Playback {
     if (!file) return;
     onError(async () => {
       this.state.value = "converting";
-      const wav = await convert("playable", [file], signal);
+      const wav = await playableCopy(file, signal).catch(() => undefined);
       if (signal.aborted) return;
       this.#setSource(wav);
       if (wav) onError(() => (this.state.value = "unplayable"));

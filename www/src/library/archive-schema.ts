@@ -74,7 +74,6 @@ const entry = record({
   language: formattedBy(languageName, text),
   isComplete: flag,
   recorded: optional(listOf(record(TIMES))),
-  resumeAt: optional(figure),
   waveform: optional(listOf(figure)),
   gaps: optional(listOf(record({ ...TIMES, reason: oneOf("damaged", "unintelligible") }))),
 });

@@ -122,6 +122,17 @@ export class Slot<Loaded extends Model> {
     return this.get(signal);
   }
 
+  /** Does a job with the model `choice`. Any but the chosen one is loaded for that job alone. */
+  async use<Result>(
+    choice: string,
+    signal: AbortSignal,
+    job: (model: Loaded) => Promise<Result>,
+  ): Promise<Result> {
+    if (choice === this.choice.value) return job(await this.get(signal, false));
+    const model = await this.open({ device: device.value, signal }, choice);
+    return job(model).finally(() => model.dispose());
+  }
+
   /** Loads a copy that the caller must dispose of. */
   async open(options: LoadOptions, choice = this.choice.value): Promise<Loaded> {
     const name = this.#nameOf(choice);

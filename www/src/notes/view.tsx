@@ -8,7 +8,7 @@ import { linkTo, sought } from "../route";
 import { findIn, rangesByLine } from "../text/find";
 import { announce } from "../ui/announcer";
 import { marked, showFirstMark } from "../ui/marked";
-import { CopyButton, Empty, Heading } from "../ui/parts";
+import { CopyButton, Heading, Missing } from "../ui/parts";
 import { attempt } from "../ui/problem";
 import { deleteNote, isUnsaved, notes, notesRead, saveNote } from "./notes";
 import { prepareNotesAhead } from "./passages";
@@ -50,14 +50,7 @@ export function NoteView({ id, back }: { id: string; back: "library" | "talk" })
       ) : note ? (
         <Reading note={note} />
       ) : (
-        isRead && (
-          <>
-            <Heading title="Note" />
-            <Empty icon="note" title="That note is not on this device">
-              <p>It may have been deleted, or written in another browser.</p>
-            </Empty>
-          </>
-        )
+        isRead && <Missing title="Note" icon="note" />
       )}
     </>
   );

@@ -59,9 +59,9 @@ export class Job {
     const { item, status } = this;
     if (item.isDeleted.value) this.cancel();
     if (signal.aborted) return;
-    let from: number | undefined;
+    let from = 0;
     const onProgress = (progress: Progress): void => {
-      from ??= progress.seconds;
+      from = progress.startSeconds;
       if (!signal.aborted) status.value = { is: "running", ...progress };
     };
     const transcribe = async (): Promise<number> => {
@@ -80,7 +80,7 @@ export class Job {
       const ms = await withModels([speech], () => item.whileBusy(transcribe));
       // A cancellation may have come while the last line was being saved.
       this.#aborter.abort();
-      status.value = { is: "done", ms, seconds: item.entry.value.duration - (from ?? 0) };
+      status.value = { is: "done", ms, seconds: item.entry.value.duration - from };
       announce(`${item.entry.value.title} is transcribed.`);
     } catch (error) {
       if (signal.aborted) return;
@@ -123,7 +123,7 @@ export async function restoreJobs(): Promise<void> {
 }
 
 addEventListener("beforeunload", (event) => isTranscribing.value && event.preventDefault());
-// A run that ends in order stores its gaps, and so can go on from where it stopped.
+// A run that ends in order stores its gaps.
 addEventListener("pagehide", () => {
   for (const job of jobs.value) job.cancel("cut off");
 });

@@ -10,7 +10,6 @@ import { Progress, SettledText } from "../ui/parts";
 import { Explanation } from "../ui/problem";
 import { type Job, removeJob } from "./jobs";
 import { ResumeButton } from "./resume";
-import { OVERLAP_SECONDS } from "./transcription";
 
 export function JobRow({ job }: { job: Job }): VNode {
   const [{ item }, status] = [job, job.status.value];
@@ -81,7 +80,7 @@ function describe({ status: { value: status }, item }: Job): string {
   if (status.is === "running") {
     return facts(
       clock(reachedBy(status)) + (status.totalSeconds ? ` of ${clock(status.totalSeconds)}` : ""),
-      status.seconds < status.resumesAt - OVERLAP_SECONDS.most - 1 && "finding its place",
+      status.seconds < Math.floor(status.startSeconds) && "finding its place",
       status.leftMs !== undefined && `about ${clock(Math.ceil(status.leftMs / 1000))} left`,
     );
   }

@@ -4,7 +4,6 @@ import { signal } from "@preact/signals";
 import { type Segment, SottoError, type Transcriber, type Transcript } from "sotto";
 import type { Spoken, Stretch } from "../data/database";
 import { checkNotBusy, type Item } from "../data/item";
-import { device } from "../data/settings";
 import { correction, endCorrection } from "../editor/correction";
 import { historyOf, type Lines } from "../editor/history";
 import { partsWhere } from "../editor/words";
@@ -68,17 +67,12 @@ export async function transcribeAgain(
     } catch (error) {
       const partial = error instanceof SottoError ? error.transcript : undefined;
       const lastLine = item.lines.value.at(-1)?.end ?? 0;
-      if (partial && (reached >= lastLine || isReadToEnd(partial, reached))) return partial;
+      if (partial?.text && (reached >= lastLine || isReadToEnd(partial, reached))) return partial;
       throw error;
     }
   }
   async function job(): Promise<void> {
-    // Any other model is loaded for this alone, so dictation keeps its own.
-    const isChosen = request.model === speech.choice.value;
-    const model = await (isChosen
-      ? speech.get(signal, false)
-      : speech.open({ device: device.value, signal }, request.model));
-    const transcript = await transcribe(model).finally(() => isChosen || model.dispose());
+    const transcript = await speech.use(request.model, signal, transcribe);
     if (!transcript.text) throw new Trouble("That model found no words", "Try another.");
     if (correction.peek()?.item === item) endCorrection();
     replaceText(item, transcript, isKept);

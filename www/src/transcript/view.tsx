@@ -14,7 +14,7 @@ import { RenameButton } from "../library/rename";
 import { linkTo, sought } from "../route";
 import { languageName } from "../text/languages";
 import { clock, date, facts, size } from "../ui/format";
-import { Empty, Heading } from "../ui/parts";
+import { Heading, Missing } from "../ui/parts";
 import { Actions, Exports } from "./actions";
 import { Gaps } from "./gaps";
 import { useAudio } from "./use-audio";
@@ -30,14 +30,7 @@ export function TranscriptView({ id, back }: { id: string; back: string }): VNod
         Back to {back === "library" ? "the library" : "the files"}
       </a>
       {isHere && <Transcript item={item} />}
-      {opened && !isHere && (
-        <>
-          <Heading title="Transcript" />
-          <Empty icon="library" title="That transcript is not on this device">
-            <p>It may have been deleted, or made in another browser.</p>
-          </Empty>
-        </>
-      )}
+      {opened && !isHere && <Missing title="Transcript" icon="library" />}
     </>
   );
 }

@@ -44,6 +44,18 @@ export function Empty(props: {
   );
 }
 
+/** The whole view, where its address names something that the library lacks. */
+export function Missing({ title, icon }: { title: string; icon: IconName }): VNode {
+  return (
+    <>
+      <Heading title={title} />
+      <Empty icon={icon} title={`That ${title.toLowerCase()} is not on this device`}>
+        <p>It may have been deleted, or made in another browser.</p>
+      </Empty>
+    </>
+  );
+}
+
 export function Notice({ text, onDismiss }: { text: string; onDismiss(): void }): VNode {
   return (
     <div class="notice row">

@@ -10,7 +10,7 @@ import type { Engine } from "../engine.js";
 import { fetchBlob } from "../fetch.js";
 import type { Ticket } from "../scheduler.js";
 import { withPeaks } from "./peaks.js";
-import type { Reader } from "./reader.js";
+import { AHEAD, type Reader } from "./reader.js";
 import { Session } from "./session.js";
 
 /** The page is told of its backlog each time that this much audio has been taken. */
@@ -37,11 +37,11 @@ function limitFor(settings: SpeechSettings, seconds = Infinity): Semaphore | und
 export async function transcribe(
   engine: Engine,
   reader: Reader,
-  { settings, audio, wantsPeaks }: Calls["transcribe"]["request"],
+  { settings, audio, startSeconds, wantsPeaks, wantsAudio }: Calls["transcribe"]["request"],
   call: Call<"transcribe">,
   ticket: Ticket,
 ): Promise<void> {
-  const session = new Session(engine, ticket, settings, call);
+  const session = new Session(engine, ticket, settings, call, startSeconds);
   try {
     // A file that is at hand is opened at once, so that a bad one does not wait to be refused.
     const atHand = "url" in audio ? undefined : await open(audio, reader, call);
@@ -54,8 +54,13 @@ export async function transcribe(
         ticket.timing.queueMs += performance.now() - ready;
         const pieces = opened.pieces((span) => call.reply({ type: "lost", span }));
         const report = (peaks: number[]): void => call.reply({ type: "peaks", peaks });
+        let sent = 0;
         try {
           for await (const piece of wantsPeaks ? withPeaks(pieces, report) : pieces) {
+            if (wantsAudio) {
+              if (sent++ >= AHEAD) await call.commands.next();
+              call.reply({ type: "piece", pcm: piece });
+            }
             await session.push(piece);
           }
         } finally {

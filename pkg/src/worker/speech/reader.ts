@@ -17,8 +17,8 @@ type Open = (file: FileSlice) => Promise<AudioFile>;
 
 /** A shorter file is one window, so the model waits for all of it anyway. */
 const LONG_SECONDS = 30;
-/** The pieces that may wait for the model's thread. */
-const AHEAD = 16;
+/** The pieces that may wait for the thread that they were sent to. */
+export const AHEAD = 16;
 
 export interface ReaderRequest {
   type: "startReader";

@@ -1,7 +1,7 @@
 /** Drives one Rust job: audio goes in while the model works on what came before. */
 
 import type { Host, Job } from "../../../wasm/cpu/cpu.js";
-import type { Pcm } from "../../media/types.js";
+import type { Pcm, Span } from "../../media/types.js";
 import type { SpeechEvent, SpeechReply, SpeechSettings } from "../../protocol.js";
 import type { Engine } from "../engine.js";
 import type { Ticket } from "../scheduler.js";
@@ -32,8 +32,19 @@ export class Session {
   /** Only the first window waits for a batch to fill. */
   #hasBegun = false;
   #pushes = 0;
+  /** Seconds of audio that are still to be passed over. */
+  #toSkip: number;
+  /** Seconds that were passed over. The job's times are behind the source's by this much. */
+  #skipped = 0;
 
-  constructor(engine: Engine, ticket: Ticket, settings: SpeechSettings, caller: Caller) {
+  constructor(
+    engine: Engine,
+    ticket: Ticket,
+    settings: SpeechSettings,
+    caller: Caller,
+    startSeconds = 0,
+  ) {
+    this.#toSkip = startSeconds;
     this.#engine = engine;
     this.#ticket = { ...ticket, signal: this.#stopped.signal };
     this.#caller = caller;
@@ -46,7 +57,7 @@ export class Session {
 
   /** All the audio that has come in. */
   get seconds(): number {
-    return this.#job.seconds();
+    return this.#skipped + this.#job.seconds();
   }
 
   /** Adds audio a second at a time, waiting for the model where it must. */
@@ -58,10 +69,13 @@ export class Session {
       const isTurnOver = lane === "live" ? at > 0 : this.#pushes++ % SECONDS_A_TURN === 0;
       if (isTurnOver) await this.#engine.scheduler.pause(lane);
       signal.throwIfAborted();
-      const count = Math.min(rate, length - at);
+      const end = Math.min(at + rate, length);
+      const from = at + this.#skip(end - at, rate);
+      const count = end - from;
+      if (count === 0) continue;
       const planes = new Float32Array(count * channels.length);
       for (const [index, channel] of channels.entries()) {
-        planes.set(channel.subarray(at, at + count), index * count);
+        planes.set(channel.subarray(from, end), index * count);
       }
       this.#job.push(planes, channels.length, rate);
       this.#advance();
@@ -86,6 +100,15 @@ export class Session {
     this.#job.free();
   }
 
+  /** Gives how many of the next `frames` lie before the start. */
+  #skip(frames: number, rate: number): number {
+    const count = Math.min(frames, Math.round(this.#toSkip * rate));
+    this.#toSkip = count < frames ? 0 : Math.max(0, this.#toSkip - count / rate);
+    this.#skipped += count / rate;
+    if (count > 0) this.#caller.reply({ type: "progress", seconds: this.#skipped });
+    return count;
+  }
+
   /** The most windows to transcribe at once. */
   get #windows(): number {
     if (this.#ticket.lane === "live") return 1;
@@ -103,7 +126,9 @@ export class Session {
   }
 
   #advance(): void {
-    for (const event of this.#job.takeEvents() as SpeechEvent[]) this.#caller.reply(event);
+    for (const event of this.#job.takeEvents() as SpeechEvent[]) {
+      this.#caller.reply(delayed(event, this.#skipped));
+    }
     const isBusy = this.#isWaiting || this.#steps.size >= this.#windows;
     if (isBusy || this.#ticket.signal.aborted || !this.#job.hasWork()) return;
     this.#isWaiting = true;
@@ -128,4 +153,14 @@ export class Session {
     this.#advance();
     if (window) await this.#job.transcribe(window, host);
   }
+}
+
+/** A recording's event, with its times `seconds` later. */
+function delayed(event: SpeechEvent, seconds: number): SpeechEvent {
+  const spans: Span[] = [];
+  if (event.type === "progress") event.seconds += seconds;
+  if (event.type === "gap") spans.push(event.gap);
+  if (event.type === "segment") spans.push(event.segment, ...(event.segment.words ?? []));
+  for (const span of spans) [span.start, span.end] = [span.start + seconds, span.end + seconds];
+  return event;
 }
