@@ -256,14 +256,18 @@ test("undo leaves alone what another tab has changed since", async () => {
   await press("Dismiss");
 });
 
-test("AIFF and Apple Lossless play, with the samples that ffmpeg decodes", async () => {
-  await page.evaluate(() => {
+/** Keeps what the player was last given, as `window.played`. */
+const watchPlayer = () =>
+  page.evaluate(() => {
     const { createObjectURL } = URL;
     URL.createObjectURL = (blob) => {
       window.played = blob;
       return createObjectURL(blob);
     };
+    delete window.played;
   });
+
+test("AIFF and Apple Lossless play, with the samples that ffmpeg decodes", async () => {
   // The channels differ, and the silence takes the coder's other paths.
   const stereo = ["-af", "pan=stereo|c0=c0|c1=0.4*c0,adelay=300|320", "-ar", "22050"];
   for (const [format, ...options] of [
@@ -275,7 +279,7 @@ test("AIFF and Apple Lossless play, with the samples that ffmpeg decodes", async
     ["m4a", "-c:a", "alac", "-compression_level", "0", ...stereo],
   ]) {
     const audio = await convert(SAMPLE.audio, format, [...options, "-t", "3"]);
-    await page.evaluate(() => delete window.played);
+    await watchPlayer();
     await open({}, ["One two.", "Three four."], audio);
     await page.waitForFunction(() => window.played?.name === "audio.wav");
     const url = await page.evaluate(
@@ -300,4 +304,18 @@ test("AIFF and Apple Lossless play, with the samples that ffmpeg decodes", async
   await press("Play");
   await see(page.locator(".lit", { hasText: "two" }));
   await press("Pause");
+});
+
+test("an AIFF file that is joined from two rates, and cut short, plays at its own pace", async () => {
+  const part = async (rate, seconds) =>
+    readFile(await convert(SAMPLE.audio, "aiff", ["-ar", `${rate}`, "-t", `${seconds}`]));
+  const joined = Buffer.concat([await part(22050, 2), await part(8000, 6)]);
+  await watchPlayer();
+  await open({}, ["One two.", "Three four."], joined.subarray(0, -2 * 8000 * 3));
+  await page.waitForFunction(() => window.played?.name === "audio.wav");
+  const seconds = await page.evaluate(async () => {
+    const bytes = await window.played.arrayBuffer();
+    return (await new OfflineAudioContext(1, 1, 22050).decodeAudioData(bytes)).duration;
+  });
+  assert.equal(seconds, 5);
 });

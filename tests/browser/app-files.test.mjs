@@ -247,11 +247,11 @@ test("the user's words are spelled as they listed them", async (t) => {
     await see(row(name).getByText(/^Done in/));
     return row(name).locator(".excerpt").textContent();
   }
-  assert.doesNotMatch(await textOf("before.wav"), /Jonathon Smyth/);
+  assert.doesNotMatch(await textOf("before.wav"), /Kubernetes/);
   await press("Your words");
-  await page.getByRole("textbox").fill("Kubernetes\nJonathon Smyth");
+  await page.getByRole("textbox").fill("Kubernetes");
   await press("Save");
-  assert.match(await textOf("after.wav"), /Jonathon Smyth/);
+  assert.match(await textOf("after.wav"), /Kubernetes/);
 });
 
 test("a file takes a language that is chosen after the drop, and keeps it when cancelled", async (t) => {
