@@ -38,10 +38,8 @@ async function timeEncoder({ threads, runs, frames }) {
 export async function models({ audio, variants, runs, onnxruntime, encoder }) {
   const [{ dtype, threads }, table] = [variants[0], {}];
   const mounts = { "/page.mjs": join(root, "benches/page.mjs") };
-  for (const seconds of [SECONDS, PEER_SECONDS]) {
-    const path = await convert(resolve(audio[0]), "wav", ["-t", `${seconds}`]);
-    mounts[`/${seconds}`] = await toSamples({ path }, 0);
-  }
+  const path = await convert(resolve(audio[0]), "wav", ["-t", `${SECONDS}`]);
+  mounts["/audio"] = await toSamples({ path }, 0);
   for (const model of [...WHISPERS, PARAKEET]) {
     const app = await launch({ mounts, headers: ISOLATED, onDisk: true });
     const call = (...args) =>
@@ -49,21 +47,16 @@ export async function models({ audio, variants, runs, onnxruntime, encoder }) {
         async ([name, ...args]) => (await import("/page.mjs"))[name](...args),
         args,
       );
-    const speed = async (/** @type {number} */ seconds) => {
-      const results = [];
-      while (results.length < runs)
-        results.push(await call("transcribeSamples", `/${seconds}`, {}));
-      return (1000 * seconds) / median(results, "ms");
-    };
     try {
       await call("load", model, { dtype, threads, device: "cpu", hub: "/hub" });
+      const results = [];
+      while (results.length < runs) results.push(await call("transcribeSamples", "/audio", {}));
       table[model] = {
-        "times real time": await speed(SECONDS),
+        "times real time": (1000 * SECONDS) / median(results, "ms"),
         "wasm MB": (await call("memoryBytes")) / 1e6,
         "peak MB": (await peakBytes(app.page.context().browser())) / 1e6,
       };
       if (model !== PARAKEET || !onnxruntime) continue;
-      table[`The same, ${PEER_SECONDS} s`] = { "times real time": await speed(PEER_SECONDS) };
       app.mount("/onnxruntime", resolve(onnxruntime));
       app.mount("/encoder.onnx", resolve(encoder));
       const peer = await app.page.evaluate(timeEncoder, {

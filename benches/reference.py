@@ -3,7 +3,8 @@
     python benches/reference.py MODEL FOLDER...
 
 It decodes greedily at f32 on full windows, and past 30 s by sequential long-form decoding. It needs
-ffmpeg, tests/reference/requirements.txt and what score.py needs.
+ffmpeg, tests/reference/requirements.txt and what score.py needs. Parakeet TDT needs transformers 5.6 or
+later instead, and takes each clip whole.
 """
 
 import json
@@ -13,18 +14,22 @@ from pathlib import Path
 
 import numpy as np
 from score import rates
-from transformers import WhisperForConditionalGeneration, WhisperProcessor
+from transformers import AutoModel, AutoProcessor, WhisperForConditionalGeneration
 
 RATE = 16_000
 
 name, *folders = sys.argv[1:]
-model = WhisperForConditionalGeneration.from_pretrained(name).float()
-processor = WhisperProcessor.from_pretrained(name)
+is_parakeet = "parakeet" in name
+model = (AutoModel if is_parakeet else WhisperForConditionalGeneration).from_pretrained(name).float()
+processor = AutoProcessor.from_pretrained(name)
 
 
 def transcribe(path: Path, language: str) -> str:
     command = ["ffmpeg", "-v", "error", "-i", str(path), "-ac", "1", "-ar", str(RATE), "-f", "f32le"]
     samples = np.frombuffer(subprocess.check_output([*command, "-"]), "<f4")
+    if is_parakeet:
+        output = model.generate(**processor(samples, sampling_rate=RATE, return_tensors="pt"))
+        return processor.decode(output.sequences[0], skip_special_tokens=True)
     is_long = len(samples) > 30 * RATE
     whole = {"truncation": False, "padding": "longest", "return_attention_mask": True}
     inputs = processor(samples, sampling_rate=RATE, return_tensors="pt", **(whole if is_long else {}))
