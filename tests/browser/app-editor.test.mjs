@@ -185,6 +185,18 @@ test("find and replace take whole words, accents and phrases across lines, in on
   assert.equal((await json()).text, expected.join(" "));
 });
 
+test("a character that holds several matches is replaced once", async () => {
+  await open({}, ["Well… okay"], null);
+  await keys("ControlOrMeta+f");
+  await page.getByRole("textbox", { name: "Find" }).fill(".");
+  await page.getByLabel("Whole words").uncheck();
+  await see("1 of 1");
+  await page.getByRole("checkbox", { name: "Replace" }).check();
+  await page.getByRole("textbox", { name: "Replace with" }).fill("");
+  await press("Replace All");
+  assert.equal((await json()).text, "Well okay");
+});
+
 test("a correction at both ends of a line leaves the times of the words between", async () => {
   await open({ title: "Call 10.30" }, ["One two three four five six seven eight"], null);
   await correct("0:00", "Well, won two three four 5 six seven");
@@ -253,6 +265,23 @@ test("undo leaves alone what another tab has changed since", async () => {
   await press("Undo");
   assert.match(await page.getByRole("alert").textContent(), /edited in another tab/);
   assert.equal(await line(0).textContent(), "Mine. Theirs.");
+  await press("Dismiss");
+});
+
+test("an open correction does not overwrite what another tab has written since", async () => {
+  await open({}, ["First.", "Second."], null);
+  await press("Correct the line at 0:00");
+  const other = await driver(await app.newTab(page.url()));
+  for (const time of ["0:00", "0:04"]) {
+    await other.press(`Correct the line at ${time}`);
+    await other.page.keyboard.type(" Theirs.\n");
+  }
+  await see("Second. Theirs.");
+  await other.page.close();
+  await page.getByRole("textbox", { name: /line's text/ }).fill("Mine.");
+  await keys("Enter");
+  assert.match(await page.getByRole("alert").textContent(), /You typed: Mine\./);
+  assert.equal(await line(0).textContent(), "First. Theirs.");
   await press("Dismiss");
 });
 

@@ -47,8 +47,8 @@ const LONG = await repeated(24);
 let undisturbed;
 
 /** Clicks Cancel at the first text, as the first click of a double click. */
-async function cancelAtFirstText() {
-  await add("long.wav", LONG);
+async function cancelAtFirstText(bytes = LONG) {
+  await add("long.wav", bytes);
   await page.evaluate(async () => {
     const { when, button } = window.devices;
     await when(() => document.querySelector(".excerpt"));
@@ -63,12 +63,14 @@ async function correctFirstLine() {
   await page.keyboard.press("Enter");
 }
 
-/** Notes the second from which the page next asks its model to transcribe a file. */
+/** Notes the language in which, and the second from which, the page next asks its model to transcribe a file. */
 const watchStart = () =>
   page.evaluate(() => {
     const { postMessage } = Worker.prototype;
     Worker.prototype.postMessage = function (request, moved) {
-      if (request.type === "transcribe" && !request.wantsAudio) window.start = request.startSeconds;
+      if (request.type === "transcribe" && !request.wantsAudio) {
+        [window.start, window.language] = [request.startSeconds, request.settings.language];
+      }
       postMessage.call(this, request, moved);
     };
     delete window.start;
@@ -143,6 +145,13 @@ test("Continue goes on with a cancelled file, and keeps its corrections", async 
   const [minutes, seconds] = position.match(/\d+/g).map(Number);
   assert.ok(60 * minutes + seconds >= Math.floor(kept.at(-1).end), position);
   await assertFinishedAsOne(kept.at(-1).end);
+});
+
+test("a file that is cut short can be continued after Cancel, though all of it had been read", async () => {
+  await cancelAtFirstText(LONG.subarray(0, LONG.length >> 1));
+  await go("Library");
+  await see("unfinished");
+  assert.equal((await devices.stored("entries"))[0].isComplete, false);
 });
 
 test("Cancel leaves no other button under the pointer", async () => {
@@ -262,6 +271,13 @@ test("a file takes a language that is chosen after the drop, and keeps it when c
   await press("Cancel long.wav");
   await open("long.wav");
   await see(/Welsh · unfinished/);
+
+  await go("Transcribe");
+  await page.getByLabel("Language").selectOption("English");
+  await watchStart();
+  await press("Continue long.wav");
+  assert.equal(await (await page.waitForFunction(() => window.language)).jsonValue(), "cy");
+  await press("Cancel long.wav");
 });
 
 test("transcribing again keeps corrections unless told otherwise, and can be undone", async () => {
@@ -372,6 +388,7 @@ test("speech that gives no words is reported, in a file and in a dictation", asy
   await see(gap);
 
   await go("Dictate");
+  await page.getByLabel("Keep audio").check();
   await press("Record");
   await see("Listening");
   await devices.say(app.mount("/sample.ogg", SAMPLE.audio));
@@ -379,4 +396,8 @@ test("speech that gives no words is reported, in a file and in a dictation", asy
   await press("Stop");
   await see(gap);
   await assertLooksRight(page, "dictate-gap");
+  // Its audio is kept, for a better model to try.
+  await go("Library");
+  await page.getByRole("link", { name: "Untitled" }).click();
+  await see(button("Transcribe again"));
 });

@@ -28,6 +28,8 @@ export interface Entry {
   recorded?: Stretch[];
   /** Of a file, its size, by which it is known again. */
   fileSize?: number;
+  /** The file's own name, once the item has another. */
+  fileName?: string;
 }
 
 export interface Stretch {

@@ -120,7 +120,8 @@ export class Item<Row extends Line> {
   }
 
   rename(title: string): void {
-    this.update({ title, isRenamed: true });
+    const { kind, title: before, fileName = before } = this.entry.peek();
+    this.update({ title, isRenamed: true, ...(kind === "file" && { fileName }) });
   }
 
   update(details: Partial<Entry>): void {

@@ -152,6 +152,11 @@ async function listen(item: Item<Spoken>, signal: AbortSignal): Promise<void> {
   listMicrophones();
   await writeDown(run, item, offset, () => now).finally(() => {
     stopped.abort();
+    // Speech that gave no words is what most needs another try, and only an item with a line is stored.
+    const [gap] = item.entry.value.gaps ?? [];
+    if (take && gap && item.lines.value.length === 0) {
+      item.add({ text: "", start: gap.start, end: gap.start }, { title: "Untitled" });
+    }
     return take?.flush();
   });
   if ((await run).endedBy !== "stop") throw microphoneStopped();

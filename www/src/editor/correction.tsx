@@ -17,6 +17,8 @@ interface Correction {
   /** The text when the field opened, or was last saved. */
   saved: string;
   typed: string;
+  /** The line's own text at that time. */
+  seen: string;
   selection?: Range;
   onEnd?(): void;
 }
@@ -30,7 +32,7 @@ export function beginCorrection(
 ): void {
   endCorrection();
   const text = item.lineAt(order)?.text ?? "";
-  correction.value = { item, order, saved: text, typed: text, ...rest };
+  correction.value = { item, order, saved: text, typed: text, seen: text, ...rest };
 }
 
 function save(open: Correction): void {
@@ -38,11 +40,14 @@ function save(open: Correction): void {
   if (typed === saved) return;
   open.saved = typed;
   const line = item.isDeleted.peek() ? undefined : item.lineAt(order);
-  const changed = line && corrected(line, typed);
-  if (!changed) {
-    const advice = `Its line was removed in another tab. You typed: ${typed}`;
+  if (line?.text !== open.seen) {
+    const advice = `Its line was ${line ? "changed" : "removed"} in another tab. You typed: ${typed}`;
     problem.value = new Trouble("Your correction was not saved", advice);
-  } else if (changed !== line) historyOf(item).change(new Map([[order, changed]]));
+    return;
+  }
+  const changed = corrected(line, typed);
+  open.seen = changed.text;
+  if (changed !== line) historyOf(item).change(new Map([[order, changed]]));
 }
 
 export function endCorrection(isSaved = true): void {

@@ -47,7 +47,7 @@ export class Folded {
 
   /** Where `pattern`, which must be global, matches in the original. */
   *matches(pattern: RegExp): Generator<Range> {
-    let passed = 0;
+    let [passed, taken] = [0, 0];
     // A place inside a cluster goes to the cluster's start (0) or its end (1).
     const original = (at: number, side: 0 | 1): number => {
       while ((this.#changes[passed]?.folded[0] ?? Infinity) < at) passed++;
@@ -56,7 +56,11 @@ export class Folded {
       return at < last.folded[1] ? last.original[side] : last.original[1] + at - last.folded[1];
     };
     for (const { 0: match, index } of this.text.matchAll(pattern)) {
-      yield [original(index, 0), original(index + match.length, 1)];
+      const range: Range = [original(index, 0), original(index + match.length, 1)];
+      // Several matches may lie in one cluster, as three dots do in an ellipsis.
+      if (range[0] < taken) continue;
+      taken = range[1];
+      yield range;
     }
   }
 }

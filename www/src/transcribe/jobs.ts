@@ -10,7 +10,7 @@ import { checkLanguage } from "../speech/options";
 import { announce } from "../ui/announcer";
 import { type Explained, explain, Trouble } from "../ui/explain";
 import { isCancellation } from "../ui/problem";
-import { type Progress, transcribeInto } from "./transcription";
+import { languageOf, type Progress, transcribeInto } from "./transcription";
 
 export type Status =
   | { is: "waiting" }
@@ -65,7 +65,7 @@ export class Job {
       if (!signal.aborted) status.value = { is: "running", ...progress };
     };
     const transcribe = async (): Promise<number> => {
-      checkLanguage(speech.offered);
+      checkLanguage(speech.offered, languageOf(item));
       const [transcriber, began] = [await speech.get(signal), performance.now()];
       // A language that is chosen before the first line still counts for this file.
       const first = language.peek();
@@ -142,9 +142,9 @@ export function continueFile(item: Item<Spoken>, audio: File): void {
 
 /** The same, for a transcript whose audio was not kept. */
 export function continueWithFile(item: Item<Spoken>, file: File): void {
-  const { fileSize = file.size, title, isRenamed } = item.entry.value;
+  const { fileSize = file.size, title, fileName = title } = item.entry.value;
   const hasText = item.lines.value.length > 0;
-  const isKnown = item.entry.value.fileSize !== undefined || isRenamed || title === file.name;
+  const isKnown = item.entry.value.fileSize !== undefined || fileName === file.name;
   if (hasText && (fileSize !== file.size || !isKnown)) {
     throw new Trouble("That is a different file", `Choose the one that “${title}” was made from.`);
   }

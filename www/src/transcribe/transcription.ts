@@ -3,6 +3,7 @@
 import { type Gap, SottoError, type Transcriber, type Transcript } from "sotto";
 import type { Entry, Spoken } from "../data/database";
 import type { Item } from "../data/item";
+import { language } from "../data/settings";
 import { speechOptions } from "../speech/options";
 import { following } from "./overlap";
 import { outline, PEAKS_A_SECOND } from "./waveform";
@@ -27,6 +28,12 @@ interface Options {
   onProgress(progress: Progress): void;
 }
 
+/** A file that has begun keeps its own language, whichever has been chosen since for other work. */
+export function languageOf(item: Item<Spoken>): string {
+  const own = item.lines.value.length > 0 ? item.entry.value.language : "und";
+  return language.value && own !== "und" ? own : language.value;
+}
+
 /** However it ends, the item keeps all the text so far, and is complete only if the file was read. */
 export async function transcribeInto(
   item: Item<Spoken>,
@@ -39,7 +46,7 @@ export async function transcribeInto(
   const resumesAt = lines.at(-1)?.end ?? 0;
   const firstHeard = lines.findLast(({ start }) => start <= resumesAt - OVERLAP_SECONDS.least);
   const startSeconds = Math.max(firstHeard?.start ?? 0, resumesAt - OVERLAP_SECONDS.most);
-  const [newPartOf, options] = [following(lines.at(-1)), speechOptions()];
+  const [newPartOf, options] = [following(lines.at(-1)), speechOptions(languageOf(item))];
   const peaks: number[] = [];
   let began = performance.now();
   const run = transcriber.transcribe(file, {
@@ -79,8 +86,9 @@ export async function transcribeInto(
   } catch (error) {
     // The loop has had every segment of a damaged file before its error.
     if (error instanceof SottoError) transcript = error.transcript;
+    const isDamaged = error instanceof SottoError && error.code === "damaged-audio";
     const secondsRead = peaks.length / PEAKS_A_SECOND;
-    isComplete = item.lines.value.length > 0 && isReadToEnd(transcript, secondsRead);
+    isComplete = isDamaged && item.lines.value.length > 0 && isReadToEnd(transcript, secondsRead);
     if (!isComplete) throw error;
   } finally {
     // An attempt that ends before it has caught up knows less than the one before it.

@@ -88,7 +88,7 @@ export async function transcribeAgain(
   }
 }
 
-/** Lines that pass `isKept` stay, and so do those whose audio was not kept. */
+/** Lines that pass `isKept` stay, and so do those whose audio was not kept, or gave no words this time. */
 function replaceText(
   item: Item<Spoken>,
   transcript: Transcript,
@@ -98,7 +98,10 @@ function replaceText(
   const hasAudio = ({ start, end }: Stretch): boolean =>
     kind === "file" ||
     recorded.some((it) => it.start <= start + SLACK_SECONDS && it.end >= end - SLACK_SECONDS);
-  const kept = item.lines.value.filter((line) => isKept(line) || !hasAudio(line));
+  const isUnheard = ({ text, start, end }: Spoken): boolean =>
+    text !== "" &&
+    transcript.gaps.some((gap) => gap.start <= (start + end) / 2 && (start + end) / 2 <= gap.end);
+  const kept = item.lines.value.filter((it) => isKept(it) || !hasAudio(it) || isUnheard(it));
   const isFree = (second: number): boolean =>
     !kept.some(({ start, end }) => start <= second && second <= end);
   const fresh: Segment[] = transcript.segments.flatMap((segment) => partsWhere(segment, isFree));
