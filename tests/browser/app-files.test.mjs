@@ -387,16 +387,22 @@ test("speech that gives no words is reported, in a file and in a dictation", asy
   await see("No words were found");
   await see(gap);
 
+  async function dictate() {
+    await press("Record");
+    await see("Listening");
+    await devices.say(app.mount("/sample.ogg", SAMPLE.audio));
+    await see(/· 0:(0[4-9]|[1-5]\d)/);
+    await press("Stop");
+  }
   await go("Dictate");
-  await page.getByLabel("Keep audio").check();
-  await press("Record");
-  await see("Listening");
-  await devices.say(app.mount("/sample.ogg", SAMPLE.audio));
-  await see(/· 0:(0[4-9]|[1-5]\d)/);
-  await press("Stop");
+  await dictate();
   await see(gap);
   await assertLooksRight(page, "dictate-gap");
-  // Its audio is kept, for a better model to try.
+
+  // With its audio it is kept, for a better model to try.
+  await page.getByLabel("Keep audio").check();
+  await dictate();
+  await see("unclear speech, until");
   await go("Library");
   await page.getByRole("link", { name: "Untitled" }).click();
   await see(button("Transcribe again"));

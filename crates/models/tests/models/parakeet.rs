@@ -71,7 +71,7 @@ fn random_models_give_the_tokens_and_frames_of_transformers() {
     for name in ["tdt", "ctc"] {
         let (model, cases) = (load(random(name), Precision::F32), cases(name));
         assert!(cases.last().unwrap().emitted.len() > 20);
-        cases.iter().for_each(|case| assert_agrees(&model, &clip(case.samples), case, 5e-3));
+        cases.iter().for_each(|case| assert_agrees(&model, &clip(case.samples), case, 5e-4));
     }
 }
 
@@ -80,7 +80,7 @@ fn random_models_give_the_tokens_and_frames_of_transformers() {
 fn real_models_give_the_tokens_and_frames_of_transformers() {
     for id in ["nvidia/parakeet-tdt-0.6b-v3", "nvidia/parakeet-ctc-0.6b"] {
         let model = load(checkpoint_in(&downloaded(id)), Precision::F32);
-        assert_agrees(&model, &sentences(), &cases(id)[0], 1e-2);
+        assert_agrees(&model, &sentences(), &cases(id)[0], 2e-3);
     }
 }
 
@@ -88,7 +88,7 @@ fn real_models_give_the_tokens_and_frames_of_transformers() {
 fn the_file_of_whisper_cpp_gives_the_same() {
     let file = Cursor::new(fs::read(RANDOM.join("tdt/ggml.bin")).unwrap());
     let model = load(open("ggml.bin", Box::new(file)).unwrap(), Precision::F32);
-    cases("tdt").iter().for_each(|case| assert_agrees(&model, &clip(case.samples), case, 5e-3));
+    cases("tdt").iter().for_each(|case| assert_agrees(&model, &clip(case.samples), case, 5e-4));
 }
 
 #[test]
