@@ -2,7 +2,7 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { VOCABULARY } from "../examples/kiosk/order.js";
+import { MENU } from "../examples/kiosk/order.js";
 import { listClips, toSamples, withModels } from "./browser.mjs";
 import { score } from "./figures.mjs";
 
@@ -12,6 +12,7 @@ const ORDERS = 60;
 const SNR = 6;
 const FRAME = 2048;
 const NUMBERS = { 8: "eight", 12: "twelve", 16: "sixteen", 20: "twenty", oz: "ounce" };
+const VOCABULARY = Object.values(MENU).flat();
 const LONGEST_FIRST = VOCABULARY.toSorted((a, b) => b.length - a.length);
 
 /** @type {(path: string) => Promise<Float32Array>} */

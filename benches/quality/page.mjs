@@ -1,6 +1,6 @@
 // The part of the quality benchmark that runs in the page.
 
-import { takeOrder, VOCABULARY } from "/kiosk/order.js";
+import { SPELLINGS, takeOrder } from "/kiosk/order.js";
 import { loadChat, loadEmbedder, loadTranscriber } from "/sotto/index.js";
 import { CHOOSING } from "./choosing.mjs";
 import { answerFromNotes, NOTES } from "./notes.mjs";
@@ -91,7 +91,7 @@ export async function kiosk(model, options, orders) {
   const outcomes = [];
   for (const { file, items } of orders) {
     const url = new URL(`/orders/${file}`, location.href);
-    const { text } = await transcriber.transcribe(url, { vocabulary: VOCABULARY, language: "en" });
+    const { text } = await transcriber.transcribe(url, { prompt: SPELLINGS, language: "en" });
     const got = await takeOrder(chat, text);
     const isRight =
       Object.keys(got).length === items.length && items.every(([part, it]) => got[part] === it);

@@ -1,7 +1,7 @@
 // Takes a spoken coffee order. The model reads it back an item at a time, and can only choose from
 // the menu.
 
-const MENU = {
+export const MENU = {
   size: [
     "small",
     "medium",
@@ -23,8 +23,13 @@ const MENU = {
 /** Of milk and sugar. */
 const AMOUNTS = ["some ", "a bit of ", "a little bit of ", "a lot of ", "lots of "];
 
-/** The transcriber's `vocabulary`, so that it spells the menu's words as the menu does. */
-export const VOCABULARY = Object.values(MENU).flat();
+/**
+ * Whisper's `prompt`, so that it spells the menu's words as the menu does. Where all speech is on
+ * the menu, that gets more orders right than `vocabulary`.
+ */
+export const SPELLINGS = Object.values(MENU)
+  .map((items) => `${items.join(", ")}.`)
+  .join(" ");
 
 /** A small model learns more from examples than from instructions. They stay in the prefix cache. */
 const EXAMPLES = [
